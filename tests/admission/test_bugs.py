@@ -4,13 +4,13 @@ import json
 from datetime import UTC, datetime
 
 from tests.objects import job, review
-from webhook.admission.app import create_app
 from webhook.admission.metrics import Metrics
 from webhook.admission.review import Reviewer
 from webhook.config import Config
 from webhook.engine import Engine
 from webhook.kube.kinds import JOB
 from webhook.rules.model import Mode, Rule
+from webhook.server.app import create_app
 
 
 def test_a_rule_that_raises_gives_500_and_a_log_without_the_object(tmp_path, monkeypatch, capfd):

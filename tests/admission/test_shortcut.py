@@ -9,7 +9,7 @@ import pytest
 
 from hack.cluster import Webhook
 from tests.objects import config_map, job, review
-from webhook.admission.shortcut import read_plain_review
+from webhook.server.shortcut import read_plain_review
 
 # As kube-apiserver writes it.
 HEAD = (

@@ -3,9 +3,9 @@
 import json
 
 from tests.objects import deployment, pod_spec
-from webhook.capacity.inventory import Inventory
 from webhook.estimate import json_output
 from webhook.estimate.forecast import forecast
+from webhook.estimate.inventory import Inventory
 from webhook.estimate.node_option import parse_node
 from webhook.kube.kinds import Kind
 from webhook.loader.config_file import parse_config

@@ -12,12 +12,12 @@ from tests.capacity import plain
 from tests.capacity.build import asking, estimated, shunning, workload
 from tests.rules.strategies import any_case, scrambled
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.inventory import Inventory
-from webhook.capacity.packing import Group, Run, pack
 from webhook.capacity.placement import Share, by_priority, by_proportion
 from webhook.estimate import text_output
 from webhook.estimate.forecast import forecast
+from webhook.estimate.inventory import Inventory
 from webhook.estimate.node_option import parse_node
+from webhook.estimate.packing import Group, Run, pack
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.quantity import NANO, format_amount, parse_quantity, scheduler_units

@@ -17,8 +17,8 @@ from tests.capacity.build import (
     workload,
 )
 from tests.objects import job
-from webhook.capacity.inventory import Inventory
 from webhook.capacity.shapes import read_node
+from webhook.estimate.inventory import Inventory
 from webhook.kube.kinds import Kind
 
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)

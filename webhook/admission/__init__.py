@@ -1,1 +1,1 @@
-"""The webhook: AdmissionReview in and out, the Flask app, the gunicorn server and metrics."""
+"""AdmissionReviews in and out, their metrics, and the registration that brings them."""

@@ -96,7 +96,7 @@ def _decode(decoder: msgspec.json.Decoder[_T], content: bytes | bytearray | msgs
         try:
             return decoder.decode(content)
         except ValueError:
-            return decoder.decode(_tamed(bytes(content)))
+            return decoder.decode(_without_oddities(bytes(content)))
     except msgspec.ValidationError as error:
         raise BadReview(printable(f"not an AdmissionReview: {error}")) from None
     except ValueError as error:
@@ -105,7 +105,7 @@ def _decode(decoder: msgspec.json.Decoder[_T], content: bytes | bytearray | msgs
         raise BadReview("the body is nested too deeply to decode") from None
 
 
-def _tamed(content: bytes) -> bytes:
+def _without_oddities(content: bytes) -> bytes:
     """The same JSON, without what msgspec refuses though it is valid: vast numbers and lone surrogates."""
 
     def finite(digits: str) -> float:

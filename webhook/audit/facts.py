@@ -5,7 +5,7 @@ from datetime import datetime
 
 from webhook.audit.confirm import Rereader
 from webhook.audit.cycles import find_cycles
-from webhook.audit.scan import Inventory
+from webhook.audit.scan import Scan
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import Discovery, discover
 from webhook.engine import ADMISSION_READS
@@ -36,12 +36,12 @@ class AuditFacts(Facts):
         self._cluster = cluster
         self._discovery = discovery
         self._rereader = rereader
-        self._inventory = Inventory()
+        self._inventory = Scan()
         self._cycles: dict[str, frozenset[str]] = {}
 
-    def learn(self, inventory: Inventory) -> None:
-        self._inventory = inventory
-        self._cycles = find_cycles(inventory.owners)
+    def learn(self, scanned: Scan) -> None:
+        self._inventory = scanned
+        self._cycles = find_cycles(scanned.owners)
         # A CRD may have been installed, and its objects named as owners, since the scan began.
         self._discovery = discover(self._cluster, self._discovery)
 

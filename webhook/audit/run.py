@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from webhook.audit.confirm import Rereader
 from webhook.audit.cycles import with_dependents
 from webhook.audit.facts import AuditFacts
-from webhook.audit.scan import Inventory, Progress, scan
+from webhook.audit.scan import Progress, Scan, scan
 from webhook.capacity.shapes import NODE_FIELDS, shapes_of
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import Discovery, discover
@@ -49,20 +49,20 @@ def run_audit(cluster: Cluster, engine: Engine, namespace: str, progress: Progre
     rereader = Rereader(cluster, namespace)
     shapes = () if engine.config.capacity.nodes else _cluster_shapes(cluster)
     facts = AuditFacts(cluster, discovery, rereader, engine.config.capacity, shapes or (), datetime.now(UTC))
-    inventory = scan(cluster, discovery, _needed_reads(engine, facts), namespace, progress)
-    if not inventory.listed_kinds and not inventory.errors:
+    scanned = scan(cluster, discovery, _needed_reads(engine, facts), namespace, progress)
+    if not scanned.listed_kinds and not scanned.errors:
         where = f" in namespace {quote(namespace)}" if namespace else ""
         raise UsageError(
             f"this account may not list anything{where}; bind it to the view ClusterRole, or give -n"
         )
-    facts.learn(inventory)
+    facts.learn(scanned)
 
     report = Report(
-        len(inventory.places), [], engine.skipped(facts, Stage.AUDIT), inventory.skipped, inventory.errors
+        len(scanned.places), [], engine.skipped(facts, Stage.AUDIT), scanned.skipped, scanned.errors
     )
     audit = Audit(report, discovery, namespace)
-    _judge(audit, inventory, engine, facts, rereader)
-    audit.maybe_cyclic = with_dependents(audit.undecided, inventory.owners)
+    _judge(audit, scanned, engine, facts, rereader)
+    audit.maybe_cyclic = with_dependents(audit.undecided, scanned.owners)
     if shapes is None:
         audit.blind_rules |= {skipped.rule for skipped in report.skipped}
     if any(skipped.covers(POD) for skipped in report.skipped_kinds) and discovery.catalog.named(
@@ -100,16 +100,16 @@ def _needed_reads(engine: Engine, facts: Facts) -> Reads:
     )
 
 
-def _judge(audit: Audit, inventory: Inventory, engine: Engine, facts: AuditFacts, rereader: Rereader) -> None:
-    for body in inventory.suspects():
+def _judge(audit: Audit, scanned: Scan, engine: Engine, facts: AuditFacts, rereader: Rereader) -> None:
+    for body in scanned.suspects():
         uid = text(dig(body, "metadata", "uid"))
-        place = inventory.places[uid]
+        place = scanned.places[uid]
         subject = Subject(body, place.resource.api_version, place.resource.group_kind, place.namespace)
         unknown_before = facts.unknown_lookups
         findings = engine.judge(subject, facts, Stage.AUDIT)
         if facts.unknown_lookups > unknown_before:
             audit.undecided.add(uid)
-        if any(map(_is_a_miss, findings)) and _has_moved_on(subject, inventory, rereader):
+        if any(map(_is_a_miss, findings)) and _has_moved_on(subject, scanned, rereader):
             findings = [finding for finding in findings if not _is_a_miss(finding)]
         audit.report.findings += [
             Entry(finding, subject.api_version, subject.kind.name, place.namespace, place.name, uid)
@@ -122,11 +122,11 @@ def _is_a_miss(finding: Finding) -> bool:
     return finding.rule == "owner-missing"
 
 
-def _has_moved_on(subject: Subject, inventory: Inventory, rereader: Rereader) -> bool:
+def _has_moved_on(subject: Subject, scanned: Scan, rereader: Rereader) -> bool:
     """The owner was deleted in the ordinary way during the scan, and the collector has dealt with this."""
     uid = text(dig(subject.body, "metadata", "uid"))
     try:
-        now = rereader.metadata(inventory.places[uid])
+        now = rereader.metadata(scanned.places[uid])
     except ClusterError:
         return False
     return (

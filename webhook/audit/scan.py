@@ -30,7 +30,7 @@ Progress = Callable[[int, int, str, int], None]
 
 
 @dataclass
-class Inventory:
+class Scan:
     # Where each uid lives.
     places: dict[str, Target] = field(default_factory=dict)
     # For each uid, the uids that its references name.
@@ -64,12 +64,10 @@ class Inventory:
         return map(msgspec.json.decode, self._suspects)
 
 
-def scan(
-    cluster: Cluster, discovery: Discovery, reads: Reads, namespace: str, progress: Progress
-) -> Inventory:
+def scan(cluster: Cluster, discovery: Discovery, reads: Reads, namespace: str, progress: Progress) -> Scan:
     """`reads` is what the rules need beyond owner references. Other kinds are listed as metadata only."""
-    inventory = Inventory()
-    inventory.skipped += [
+    scanned = Scan()
+    scanned.skipped += [
         SkippedKind(name, "", "its aggregated API is unavailable") for name in sorted(discovery.unavailable)
     ]
     resources = [
@@ -87,20 +85,20 @@ def scan(
         schema: Schema = merge(OWNERS, reads.get(EVERY_KIND, {}), reads.get(kind, {}))
         if kind == POD and has_broadcast_jobs:
             schema = merge(schema, POD_FIELDS)
-        progress(done, len(resources), resource.plural, len(inventory.places))
+        progress(done, len(resources), resource.plural, len(scanned.places))
         try:
             for count, body in enumerate(cluster.list(resource, schema, namespace), 1):
-                inventory.add(resource, body, has_rules=kind in reads)
+                scanned.add(resource, body, has_rules=kind in reads)
                 has_broadcast_jobs |= kind == BROADCAST_JOB
                 if count % 500 == 0:
-                    progress(done, len(resources), resource.plural, len(inventory.places))
-            inventory.listed_kinds += 1
+                    progress(done, len(resources), resource.plural, len(scanned.places))
+            scanned.listed_kinds += 1
         except ClusterError as error:
-            _record_failure(inventory, cluster, resource, error)
-    return inventory
+            _record_failure(scanned, cluster, resource, error)
+    return scanned
 
 
-def _record_failure(inventory: Inventory, cluster: Cluster, resource: Resource, error: ClusterError) -> None:
+def _record_failure(scanned: Scan, cluster: Cluster, resource: Resource, error: ClusterError) -> None:
     if error.status in (0, 401):
         cluster.request("GET", "/version")  # If the whole cluster is gone, this ends the audit.
     name = ".".join(filter(None, (resource.plural, resource.group_kind.group)))
@@ -112,8 +110,8 @@ def _record_failure(inventory: Inventory, cluster: Cluster, resource: Resource, 
         reason = "its aggregated API is unavailable"
     else:
         reason = f"listing {name} failed"
-        inventory.errors.append(Failure(f"cannot list {name}: {error}"))
-    inventory.skipped.append(SkippedKind(resource.api_version, resource.kind, reason))
+        scanned.errors.append(Failure(f"cannot list {name}: {error}"))
+    scanned.skipped.append(SkippedKind(resource.api_version, resource.kind, reason))
 
 
 def _is_aggregated(cluster: Cluster, resource: Resource) -> bool:

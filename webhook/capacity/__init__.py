@@ -1,1 +1,1 @@
-"""How many pods, placed where, on how many nodes. Pure arithmetic, with no loop over replicas."""
+"""How many pods a workload wants, what they ask for and where they fit. No loop over replicas."""

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import NamedTuple
 
-from webhook.capacity.claims import Claim, unmet
+from webhook.capacity.constraints import NodeConstraints, unmet
 from webhook.capacity.requests import Amounts
 from webhook.kube.nodes import NODE_NAME, NodeShape
 from webhook.kube.quantity import format_amount
@@ -28,16 +28,18 @@ def copies(requests: Amounts, free: Amounts) -> int:
     return min(counts)
 
 
-def obstacle(requests: Amounts, claim: Claim, shape: NodeShape, free: Amounts) -> Obstacle | None:
+def obstacle(
+    requests: Amounts, constraints: NodeConstraints, shape: NodeShape, free: Amounts
+) -> Obstacle | None:
     """Why a node of this shape, with these resources free, cannot take the pod."""
-    if requirement := unmet(claim.selector, shape):
+    if requirement := unmet(constraints.selector, shape):
         field = "nodeName" if requirement.key == NODE_NAME else "nodeSelector"
         return Obstacle(f"the node does not match {field} {_show(requirement)}", f"correct the {field}")
-    if not claim.selects(shape):
-        failed = (unmet(term, shape) for term in claim.terms[:_MOST_NAMED])
+    if not constraints.selects(shape):
+        failed = (unmet(term, shape) for term in constraints.terms[:_MOST_NAMED])
         terms = " or ".join(_show(each) if each else "(an empty term)" for each in failed)
         return Obstacle(f"the node does not match the required node affinity {terms}", "correct the affinity")
-    if taint := claim.untolerated(shape):
+    if taint := constraints.untolerated(shape):
         return Obstacle(f"the pod does not tolerate the taint {plain(str(taint))}", "add a toleration")
     if reason := shortage(requests, free):
         return Obstacle(reason, "lower the requests")

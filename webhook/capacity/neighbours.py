@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from webhook.capacity.claims import REQUIRED
+from webhook.capacity.constraints import REQUIRED
 from webhook.capacity.requests import is_sidecar
 from webhook.kube.nodes import HOSTNAME
 from webhook.kube.selectors import Requirement, Selector, read_selector, selects
@@ -20,7 +20,7 @@ class HostPort(NamedTuple):
     address: str
 
 
-class Aversion(NamedTuple):
+class AntiAffinityTerm(NamedTuple):
     """The pods that a pod will not share a node with."""
 
     selector: Selector
@@ -42,16 +42,16 @@ class Neighbour(NamedTuple):
     namespace: str = ""
     labels: frozenset[tuple[str, str]] = frozenset()
     ports: frozenset[HostPort] = frozenset()
-    aversions: frozenset[Aversion] = frozenset()
+    anti_affinity: frozenset[AntiAffinityTerm] = frozenset()
 
     @property
     def lives_alone(self) -> bool:
         """No node can hold two of these."""
         labels = dict(self.labels)
-        return bool(self.ports) or any(each.covers(self.namespace, labels) for each in self.aversions)
+        return bool(self.ports) or any(each.covers(self.namespace, labels) for each in self.anti_affinity)
 
 
-class Marks(NamedTuple):
+class Conflicts(NamedTuple):
     """Sets of bits. A pod leaves `holds` on its node, and cannot join a node with any of `avoids`."""
 
     holds: int = 0
@@ -59,9 +59,12 @@ class Marks(NamedTuple):
 
 
 def read_neighbour(spec: Object, namespace: str, labels: Mapping[str, str]) -> Neighbour:
-    aversions = (_aversion(term, namespace, labels) for term in required_anti_affinity(spec))
+    anti_affinity = (_anti_affinity_term(term, namespace, labels) for term in required_anti_affinity(spec))
     return Neighbour(
-        namespace, frozenset(labels.items()), frozenset(_host_ports(spec)), frozenset(filter(None, aversions))
+        namespace,
+        frozenset(labels.items()),
+        frozenset(_host_ports(spec)),
+        frozenset(filter(None, anti_affinity)),
     )
 
 
@@ -87,7 +90,7 @@ def _host_ports(spec: Object) -> Iterator[HostPort]:
                 yield HostPort(text(port.get("protocol")) or "TCP", number, address)
 
 
-def _aversion(term: Object, namespace: str, labels: Mapping[str, str]) -> Aversion | None:
+def _anti_affinity_term(term: Object, namespace: str, labels: Mapping[str, str]) -> AntiAffinityTerm | None:
     if term.get("topologyKey") != HOSTNAME or type(term.get("labelSelector")) is not dict:
         return None
     same, other = (
@@ -104,11 +107,11 @@ def _aversion(term: Object, namespace: str, labels: Mapping[str, str]) -> Aversi
     )
     listed = frozenset(map(text, items(term.get("namespaces"))))
     if type(scope := term.get("namespaceSelector")) is not dict:
-        return Aversion(selector, listed or frozenset((namespace,)), None)
-    return Aversion(selector, listed, None if needs_namespace_labels(term) else read_selector(scope))
+        return AntiAffinityTerm(selector, listed or frozenset((namespace,)), None)
+    return AntiAffinityTerm(selector, listed, None if needs_namespace_labels(term) else read_selector(scope))
 
 
-def mark(neighbours: Iterable[Neighbour]) -> dict[Neighbour, Marks]:
+def mark(neighbours: Iterable[Neighbour]) -> dict[Neighbour, Conflicts]:
     """Turn every clash among these pods into bits, so that the packer tests a node with one AND."""
     holds = dict.fromkeys(neighbours, 0)
     avoids, everyone = dict(holds), list(holds)
@@ -118,30 +121,30 @@ def mark(neighbours: Iterable[Neighbour]) -> dict[Neighbour, Marks]:
         return 1 << positions.setdefault(name, len(positions))
 
     by_label: dict[tuple[str, str], list[Neighbour]] = defaultdict(list)
-    holders: dict[Aversion, list[Neighbour]] = defaultdict(list)
+    holders: dict[AntiAffinityTerm, list[Neighbour]] = defaultdict(list)
     for pod in holds:
         for label in pod.labels:
             by_label[label].append(pod)
-        for aversion in pod.aversions:
-            holders[aversion].append(pod)
+        for term in pod.anti_affinity:
+            holders[term].append(pod)
         for protocol, number, address in pod.ports:
             in_use, exact = bit(protocol, number), bit(protocol, number, address)
             holds[pod] |= in_use | exact
             avoids[pod] |= (
                 in_use if address == _EVERY_ADDRESS else exact | bit(protocol, number, _EVERY_ADDRESS)
             )
-    for aversion, averse in holders.items():
+    for term, averse in holders.items():
         narrowed = (
             [pod for value in each.values for pod in by_label.get((each.key, value), ())]
-            for each in aversion.selector
+            for each in term.selector
             if each.operator == "In"
         )
         candidates = min(narrowed, key=len, default=everyone)
-        shunned = [pod for pod in candidates if aversion.covers(pod.namespace, dict(pod.labels))]
+        shunned = [pod for pod in candidates if term.covers(pod.namespace, dict(pod.labels))]
         # It works both ways: a pod also stays away from those that shun it.
-        first, second = bit("averse", aversion), bit("shunned", aversion)
+        first, second = bit("averse", term), bit("shunned", term)
         for pods, own, other in ((averse, first, second), (shunned, second, first)):
             for pod in pods:
                 holds[pod] |= own
                 avoids[pod] |= other
-    return {pod: Marks(holds[pod], avoids[pod]) for pod in holds}
+    return {pod: Conflicts(holds[pod], avoids[pod]) for pod in holds}

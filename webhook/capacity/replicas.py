@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from webhook.capacity.claims import Claim, read_claim
+from webhook.capacity.constraints import NodeConstraints, read_constraints
 from webhook.capacity.neighbours import Neighbour, read_neighbour
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
@@ -83,8 +83,8 @@ class Workload(NamedTuple):
     def is_daemon(self) -> bool:
         return self.kind in DAEMON_SETS
 
-    def claim(self) -> Claim:
-        return read_claim(self.pod_spec, self.is_daemon)
+    def constraints(self) -> NodeConstraints:
+        return read_constraints(self.pod_spec, self.is_daemon)
 
     def neighbour(self, namespace: str) -> Neighbour:
         labels = read_labels(dig(self.body, *self.pod_path[:-1], "metadata", "labels"))

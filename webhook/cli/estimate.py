@@ -3,7 +3,6 @@ from pathlib import Path
 
 import click
 
-from webhook.capacity.inventory import Inventory
 from webhook.capacity.shapes import collapse
 from webhook.cli.connection import connection_options, credentials_from
 from webhook.cli.options import config_option
@@ -12,6 +11,7 @@ from webhook.errors import UsageError
 from webhook.estimate import json_output, text_output
 from webhook.estimate.files import read_files
 from webhook.estimate.forecast import forecast
+from webhook.estimate.inventory import Inventory
 from webhook.estimate.node_option import EXAMPLE, parse_node
 from webhook.kube.values import INT32_MAX
 from webhook.loader.config_file import load_config

@@ -98,8 +98,8 @@ def serve(
     monkey.patch_socket()
     monkey.patch_ssl()
 
-    from webhook.admission import service
-    from webhook.admission.server import Address
+    from webhook.server import service
+    from webhook.server.server import Address
 
     cluster = _cluster(kubeconfig, in_cluster) if kubeconfig or in_cluster else None
     certificate = (

@@ -1,1 +1,1 @@
-"""The inputs and outputs of `draftmark estimate`. The arithmetic is in `capacity`."""
+"""`draftmark estimate`: its inputs, the packing of pods onto nodes, and its outputs."""

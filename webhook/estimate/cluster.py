@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.demand import Name, Note
-from webhook.capacity.inventory import Inventory
 from webhook.capacity.replicas import COUNT_FIELDS, POD_TEMPLATE_FIELDS
 from webhook.capacity.shapes import NODE_FIELDS, read_node
-from webhook.capacity.unmodelled import BYSTANDERS, POD_SPEC_FIELDS
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import discover
 from webhook.errors import UsageError
+from webhook.estimate.demand import Name, Note
+from webhook.estimate.inventory import Inventory
+from webhook.estimate.unmodelled import POD_SPEC_FIELDS, UNMODELLED_KINDS
 from webhook.kube import kinds
 from webhook.kube.discovery import WELL_KNOWN, Resource
 from webhook.kube.kinds import Kind
@@ -32,7 +32,7 @@ _READS: dict[Kind, Schema] = {
         for kind, paths in POD_SPECS.items()
     },
     kinds.BALANCER: {"spec": ANY},
-    **{kind: {} for kind in BYSTANDERS},
+    **{kind: {} for kind in UNMODELLED_KINDS},
 }
 
 

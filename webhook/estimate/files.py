@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.demand import Name, Note
-from webhook.capacity.inventory import Inventory
 from webhook.capacity.replicas import read_workload
+from webhook.estimate.demand import Name, Note
+from webhook.estimate.inventory import Inventory
 from webhook.kube import kinds
 from webhook.kube.paths import Path, format_path
 from webhook.kube.values import dig, integer

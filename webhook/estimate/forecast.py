@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from webhook.capacity.demand import Demand, Name, Note
-from webhook.capacity.estimation import Estimate, Estimator
-from webhook.capacity.inventory import Inventory, Split
+from webhook.estimate.demand import Demand, Name, Note
+from webhook.estimate.estimation import Estimate, Estimator
+from webhook.estimate.inventory import Inventory, Split
 from webhook.kube.nodes import NodeShape
 from webhook.kube.quantity import format_amount
 from webhook.output.report import Failure

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from webhook.capacity.demand import Name
-from webhook.capacity.estimation import Estimate
-from webhook.capacity.inventory import Split
+from webhook.estimate.demand import Name
+from webhook.estimate.estimation import Estimate
 from webhook.estimate.forecast import Forecast, Row
+from webhook.estimate.inventory import Split
 from webhook.kube.quantity import format_amount
 from webhook.kube.values import Object
 from webhook.output.json_report import encode, errors

@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator, Sequence
 
 import click
 
-from webhook.capacity.demand import Name, Note
-from webhook.capacity.estimation import KEPT_APART, Estimate
-from webhook.capacity.inventory import Split
+from webhook.estimate.demand import Name, Note
+from webhook.estimate.estimation import KEPT_APART, Estimate
 from webhook.estimate.forecast import Forecast, Row
+from webhook.estimate.inventory import Split
 from webhook.kube.quantity import format_amount
 from webhook.text import counted, plain, printable
 

@@ -13,7 +13,7 @@ from webhook.kube.values import Object, dig, is_blank, text
 from webhook.loader.files import STDIN, Input, inputs
 from webhook.loader.source import Source, Unreadable
 from webhook.loader.stream import UNRENDERED, trees
-from webhook.loader.tree import Item, Places, Shelf, Tree
+from webhook.loader.tree import Item, PackedItems, Places, Tree
 from webhook.output.report import Failure, Position
 from webhook.rules.typos import FileSubject, RepeatedKey, near_miss
 from webhook.text import quote
@@ -151,7 +151,7 @@ def _items(container: Object, place: int, places: Places) -> Iterator[Item]:
     items, inner = container["items"], places.get(("items",), {})
     if isinstance(items, list):
         items = [(item, inner[index], inner.get((index,)), []) for index, item in enumerate(items)]
-    elif not isinstance(items, Shelf):
+    elif not isinstance(items, PackedItems):
         is_dropped = items is None and not container["kind"].endswith("List")
         items = [] if is_dropped else [(container, places.get("items", place), None, [])]
     # The items of a JobList may leave out what they are.

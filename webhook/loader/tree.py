@@ -29,7 +29,7 @@ MERGE = object()
 NO_KEY = object()
 
 
-class Shelf:
+class PackedItems:
     """The `items` of a list. As objects they take ten times the room of their text, so most are packed."""
 
     def __init__(self) -> None:
@@ -90,13 +90,13 @@ class Builder:
             raise Unreadable(TOO_DEEP, place)
         shelves = may_shelve and len(self.parents) == 1 and self.frame.key == "items" and type(value) is list
         self.parents.append(self.frame)
-        self.frame = Frame(Shelf() if shelves else value, place)
+        self.frame = Frame(PackedItems() if shelves else value, place)
         if shelves:
             self._repeats = []
 
     def close(self) -> None:
         closed, self.frame = self.frame, self.parents.pop()
-        if type(closed.value) is Shelf:
+        if type(closed.value) is PackedItems:
             self._repeats = self._root_repeats
         self.add_nested(closed.value, closed.place, closed.places, closed.height)
 
@@ -167,7 +167,7 @@ class Builder:
         """Of the open mapping, from the document or from the list item that holds it."""
         steps: list[str | int] = []
         for frame in self.parents[1:]:
-            if type(frame.value) is Shelf:
+            if type(frame.value) is PackedItems:
                 steps.clear()
             elif type(frame.value) is list:
                 steps.append(len(frame.value))

@@ -6,7 +6,7 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from webhook.capacity.balancers import scale_target
-from webhook.capacity.claims import Claim, verdict
+from webhook.capacity.constraints import NodeConstraints, verdict
 from webhook.capacity.fit import copies, obstacle
 from webhook.capacity.limits import is_vast
 from webhook.capacity.replicas import (
@@ -54,7 +54,7 @@ _SCALING_CONTROLLERS = re.compile(
     "system:kube-controller-manager"
     "|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:balancer-controller)"
 )
-_ANYWHERE = Claim().tolerating_all()
+_ANYWHERE = NodeConstraints().tolerating_all()
 _SCALABLE_BY_PLURAL = {(kind.group, kind.plural): kind for kind in SCALABLE}
 # Of one pod with all the shapes. No real pod comes near, and a review must stay quick.
 _MOST_COMPARISONS = 50_000
@@ -73,14 +73,14 @@ def needs_budget(facts: Facts) -> str | None:
 
 class _Pod(NamedTuple):
     requests: Amounts
-    claim: Claim
+    constraints: NodeConstraints
     shapes: Sequence[NodeShape]
     # False where the pod was too large for more than its requests to be read.
     is_whole: bool
 
     def copies_on(self, shape: NodeShape) -> int:
         count = copies(self.requests, shape.room)
-        return count if count and self.claim.allows(shape) else 0
+        return count if count and self.constraints.allows(shape) else 0
 
     def excess_over(self, shape: NodeShape) -> int:
         """How far the requests pass the shape's resources, in billionths of those, summed."""
@@ -108,14 +108,14 @@ def pod_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
         return
     if any(map(pod.copies_on, pod.shapes)):
         return
-    if workload.is_daemon and not any(map(pod.claim.allows, pod.shapes)):
+    if workload.is_daemon and not any(map(pod.constraints.allows, pod.shapes)):
         return
-    pins = list(pod.claim.pins())
+    pins = list(pod.constraints.pins())
     if any(all(verdict(pin, shape) is False for shape in pod.shapes) for pin in pins):
         return  # The node may have joined since the shapes were read.
     if pins and facts.capacity.nodes:
         # The named node's labels and taints may be those of no listed shape, as a control plane's are.
-        pod = pod._replace(claim=_ANYWHERE)
+        pod = pod._replace(constraints=_ANYWHERE)
         if any(map(pod.copies_on, pod.shapes)):
             return
     is_idle = not workload.wanted.pods
@@ -130,11 +130,13 @@ def pod_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 def _explain_misfit(pod: _Pod) -> tuple[str, str]:
     def distance(shape: NodeShape) -> tuple[bool, bool, int]:
-        return not pod.claim.selects(shape), not pod.claim.allows(shape), pod.excess_over(shape)
+        return not pod.constraints.selects(shape), not pod.constraints.allows(shape), pod.excess_over(shape)
 
     nearest = nsmallest(_MOST_NAMED_SHAPES, pod.shapes, key=distance)
     found = [
-        (shape, each) for shape in nearest if (each := obstacle(pod.requests, pod.claim, shape, shape.room))
+        (shape, each)
+        for shape in nearest
+        if (each := obstacle(pod.requests, pod.constraints, shape, shape.room))
     ]
     reasons = [f"on {quote(shape.name)} {each.reason}" for shape, each in found]
     if others := len(pod.shapes) - len(found):
@@ -205,22 +207,22 @@ def _is_a_repair(subject: Subject, pods: int, facts: Facts) -> bool:
 
 
 def _read_pod(workload: Workload, facts: Facts) -> _Pod | None:
-    """None for a pod that would take too long to judge. Leaving its claim out can only let more pass."""
+    """None for a pod that would take too long to judge. Without its constraints, only more can pass."""
     spec, shapes = workload.pod_spec, facts.capacity.nodes or facts.cluster_shapes
     is_whole = not is_vast(spec)
     if not is_whole and is_vast({field: spec.get(field) for field in mapping(POD_QUANTITIES)}):
         return None
-    requests, claim = pod_requests(spec), workload.claim() if is_whole else _ANYWHERE
+    requests, constraints = pod_requests(spec), workload.constraints() if is_whole else _ANYWHERE
     if len(requests) * len(shapes) > _MOST_COMPARISONS:
         return None
-    if (len(claim.selector) + len(claim.terms) + sum(map(len, claim.terms))) * len(
+    if (len(constraints.selector) + len(constraints.terms) + sum(map(len, constraints.terms))) * len(
         shapes
     ) > _MOST_COMPARISONS:
-        claim = _ANYWHERE
+        constraints = _ANYWHERE
     # A RuntimeClass, or whoever lifts a scheduling gate, may add tolerations that are not written here.
     elif spec.get("runtimeClassName") or spec.get("schedulingGates"):
-        claim = claim.tolerating_all()
-    return _Pod(requests, claim, shapes, is_whole)
+        constraints = constraints.tolerating_all()
+    return _Pod(requests, constraints, shapes, is_whole)
 
 
 def _too_large(workload: Workload) -> Violation:

@@ -8,12 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from webhook.capacity.balancers import Balancer, read_balancer
-from webhook.capacity.demand import Demand, Name, Note, StoredPod, controllers_of, read_demand
 from webhook.capacity.neighbours import Neighbour
 from webhook.capacity.placement import Placement, Share
 from webhook.capacity.replicas import Wanted, Workload, read_workload
 from webhook.capacity.requests import Amounts, pod_requests
-from webhook.capacity.unmodelled import unmodelled_kind
+from webhook.estimate.demand import Demand, Name, Note, StoredPod, controllers_of, read_demand
+from webhook.estimate.unmodelled import unmodelled_kind
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape
@@ -146,7 +146,7 @@ class Inventory:
             }
             root.requests = {**root.requests, **larger}
             if not root.wanted.per_node:
-                root.claim = newest.claim
+                root.constraints = newest.constraints
                 if len(pods) > root.pending:
                     self.notes.append(Note("waiting pods beyond the replicas, as in a rollout", root.name))
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.capacity.claims import Claim
+from webhook.capacity.constraints import NodeConstraints
 from webhook.capacity.fit import copies
-from webhook.capacity.neighbours import Marks
+from webhook.capacity.neighbours import Conflicts
 from webhook.capacity.requests import Amounts
 from webhook.kube.nodes import UNLIMITED, NodeShape
 
@@ -19,15 +19,15 @@ class Group(NamedTuple):
 
     size: int
     requests: Amounts
-    marks: Marks = Marks()
+    conflicts: Conflicts = Conflicts()
     # None where every node is known to be eligible.
-    claim: Claim | None = None
+    constraints: NodeConstraints | None = None
     # Their controller starts one on each node.
     per_node: bool = False
 
     @property
     def lives_alone(self) -> bool:
-        return self.per_node or bool(self.marks.holds & self.marks.avoids)
+        return self.per_node or bool(self.conflicts.holds & self.conflicts.avoids)
 
 
 @dataclass(slots=True)
@@ -43,9 +43,9 @@ class Run:
 
     def room_for(self, group: Group) -> int:
         """How many of the group's pods each node can still take."""
-        if self.held & group.marks.avoids or not (most := copies(group.requests, self.free)):
+        if self.held & group.conflicts.avoids or not (most := copies(group.requests, self.free)):
             return 0
-        if group.claim is not None and not group.claim.allows(self.shape):
+        if group.constraints is not None and not group.constraints.allows(self.shape):
             return 0
         return 1 if group.lives_alone else most
 
@@ -57,7 +57,7 @@ class Run:
         free = dict(self.free)
         for name, amount in group.requests.items():
             free[name] -= amount * pods
-        return Run(count, self.shape, free, self.held | group.marks.holds, self.packed + pods)
+        return Run(count, self.shape, free, self.held | group.conflicts.holds, self.packed + pods)
 
 
 def pack(groups: Sequence[Group], runs: list[Run], scale: Amounts) -> list[int]:

@@ -13,8 +13,8 @@ from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 
 from webhook import log
-from webhook.admission.worker import IDLE_SECONDS, LAST_REQUESTS_SECONDS, AdmissionWorker, Lifecycle
 from webhook.errors import UsageError
+from webhook.server.worker import IDLE_SECONDS, LAST_REQUESTS_SECONDS, AdmissionWorker, Lifecycle
 
 
 class Address(NamedTuple):

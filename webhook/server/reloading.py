@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from webhook import log
-from webhook.admission.shared import Published
 from webhook.errors import UsageError
+from webhook.server.shared import Published
 
 _POLL_SECONDS = 0.4
 

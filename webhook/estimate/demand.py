@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from webhook.capacity.claims import Claim
+from webhook.capacity.constraints import NodeConstraints
 from webhook.capacity.neighbours import Neighbour
 from webhook.capacity.replicas import Wanted, Workload
 from webhook.capacity.requests import Amounts, pod_requests
-from webhook.capacity.unmodelled import unmodelled_in
+from webhook.estimate.unmodelled import unmodelled_in
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.owners import owner_references
@@ -40,7 +40,7 @@ class Demand:
     name: Name
     wanted: Wanted
     requests: Amounts
-    claim: Claim
+    constraints: NodeConstraints
     neighbour: Neighbour
     # The workloads that may stand for this one, the nearest first.
     controllers: tuple[Name, ...]
@@ -55,7 +55,11 @@ class Demand:
         return max(0, self.wanted.pods - self.scheduled)
 
     def has_pods_like(self, other: "Demand") -> bool:
-        return (self.requests, self.claim, self.neighbour) == (other.requests, other.claim, other.neighbour)
+        return (self.requests, self.constraints, self.neighbour) == (
+            other.requests,
+            other.constraints,
+            other.neighbour,
+        )
 
     def want(self, pods: int) -> None:
         self.wanted = self.wanted._replace(pods=pods)
@@ -82,7 +86,7 @@ def read_demand(name: Name, workload: Workload) -> Demand:
         name,
         workload.wanted,
         pod_requests(workload.pod_spec),
-        workload.claim(),
+        workload.constraints(),
         workload.neighbour(name.namespace),
         controllers_of(name, workload.body),
         tuple(unmodelled_in(workload)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from webhook.capacity.claims import NAMING_KEYS, REQUIRED, Claim, verdict
+from webhook.capacity.constraints import NAMING_KEYS, REQUIRED, NodeConstraints, verdict
 from webhook.capacity.neighbours import needs_namespace_labels, required_anti_affinity
 from webhook.capacity.replicas import Workload
 from webhook.capacity.requests import Amounts
@@ -13,7 +13,7 @@ from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import Object, dig, items, mapping, mappings
 
 # By kind, the objects that bear on other objects' pods.
-BYSTANDERS = {
+UNMODELLED_KINDS = {
     kinds.HORIZONTAL_POD_AUTOSCALER: "autoscaling (its target counts at its own replicas)",
     kinds.LIMIT_RANGE: "default requests from a LimitRange",
     kinds.RESOURCE_QUOTA: "quotas",
@@ -60,7 +60,7 @@ def unmodelled_kind(kind: Kind, body: Object) -> str | None:
     """For an object that is neither a known workload nor a Balancer."""
     if dig(body, "spec", "replicas") or _lists_containers(body.get("spec"), _DEEPEST_POD):
         return "the pods of a kind that is not known"
-    return BYSTANDERS.get(kind)
+    return UNMODELLED_KINDS.get(kind)
 
 
 def _lists_containers(value: object, depth: int) -> bool:
@@ -70,8 +70,8 @@ def _lists_containers(value: object, depth: int) -> bool:
     return depth > 0 and any(_lists_containers(each, depth - 1) for each in inside)
 
 
-def unmodelled_on(shape: NodeShape, requests: Amounts, claim: Claim) -> Iterator[str]:
-    unknown = {each.key in NAMING_KEYS for each in claim.requirements() if verdict(each, shape) is None}
+def unmodelled_on(shape: NodeShape, requests: Amounts, constraints: NodeConstraints) -> Iterator[str]:
+    unknown = {each.key in NAMING_KEYS for each in constraints.requirements() if verdict(each, shape) is None}
     if False in unknown:
         yield "node selectors and node affinity (the shape's labels are unknown, so they count as met)"
     if True in unknown:

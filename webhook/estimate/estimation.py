@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from webhook.capacity.claims import NAMING_KEYS, verdict
-from webhook.capacity.demand import Demand, Note
-from webhook.capacity.existing import CLASH, Unschedulable, free_room, spread
+from webhook.capacity.constraints import NAMING_KEYS, verdict
 from webhook.capacity.fit import copies, obstacle, shortage
-from webhook.capacity.inventory import Inventory
 from webhook.capacity.neighbours import mark
-from webhook.capacity.packing import Group, Run, lower_bound, pack
-from webhook.capacity.unmodelled import unmodelled_on
+from webhook.estimate.demand import Demand, Note
+from webhook.estimate.existing import CLASH, Unschedulable, free_room, spread
+from webhook.estimate.inventory import Inventory
+from webhook.estimate.packing import Group, Run, lower_bound, pack
+from webhook.estimate.unmodelled import unmodelled_on
 from webhook.kube.nodes import UNLIMITED, NodeShape
 from webhook.kube.values import INT32_MAX
 from webhook.kube.workloads import DAEMON_SETS
@@ -73,9 +73,11 @@ class Estimator:
             if (demand.wanted.pods if demand.wanted.per_node else demand.pending)
         ]
         occupants = [pod for pod in inventory.pods if pod.node and not pod.has_ended]
-        marks = mark(each.neighbour for group in (self.demands, occupants) for each in group)
+        conflicts = mark(each.neighbour for group in (self.demands, occupants) for each in group)
         groups = {
-            each: Group(each.pending, each.requests, marks[each.neighbour], each.claim, each.wanted.per_node)
+            each: Group(
+                each.pending, each.requests, conflicts[each.neighbour], each.constraints, each.wanted.per_node
+            )
             for each in self.demands
         }
         self._groups = {demand: group for demand, group in groups.items() if not group.per_node}
@@ -85,7 +87,7 @@ class Estimator:
             for demand in sorted(groups, key=_is_everywhere, reverse=True)
             if demand.wanted.per_node
         }
-        self._existing = free_room(inventory.nodes, occupants, marks)
+        self._existing = free_room(inventory.nodes, occupants, conflicts)
         self.spreads = {each: spread(each, group, self._existing) for each, group in self._per_node.items()}
 
     def estimate(self, shape: NodeShape) -> Estimate:
@@ -97,9 +99,9 @@ class Estimator:
         notes = [
             Note(what, demand.name)
             for demand in self.demands
-            for what in unmodelled_on(shape, demand.requests, demand.claim)
+            for what in unmodelled_on(shape, demand.requests, demand.constraints)
         ]
-        groups = [group._replace(claim=None) for group in fitting if group.size]
+        groups = [group._replace(constraints=None) for group in fitting if group.size]
         used, is_settled = self._fill_new(groups, empty, node.on_some)
         notes += [Note(_CROWDED_OUT, demand.name) for demand in node.crowded_out]
         if not is_settled:
@@ -141,7 +143,7 @@ class Estimator:
                 node.admitted.append(demand)
                 node.empty = node.empty.loaded(_ENDLESS, self._per_node[demand], 1)
             # One that may not be for this shape at all, like its twin for another architecture, gives way.
-            elif demand.claim.allows(shape) and not (
+            elif demand.constraints.allows(shape) and not (
                 _may_not_match(demand, shape) and copies(demand.requests, shape.room)
             ):
                 node.refused.append(demand)
@@ -156,7 +158,7 @@ class Estimator:
         for demand in jobs:
             group = self._per_node[demand]
             if not with_daemons.room_for(group):
-                node.refused += [demand] if demand.claim.allows(fullest.shape) else []
+                node.refused += [demand] if demand.constraints.allows(fullest.shape) else []
                 continue
             node.admitted.append(demand)
             loaded = fullest.loaded(_ENDLESS, group, 1)
@@ -209,7 +211,7 @@ class Estimator:
         return max(0, min(nodes, demand.wanted.on(existing.eligible + nodes) - existing.pods))
 
     def _reason(self, demand: Demand, empty: Run) -> str:
-        if found := obstacle(demand.requests, demand.claim, empty.shape, empty.shape.room):
+        if found := obstacle(demand.requests, demand.constraints, empty.shape, empty.shape.room):
             reason = found.reason
         else:
             reason = f"{shortage(demand.requests, empty.free) or CLASH}, once DaemonSets have their share"
@@ -219,7 +221,7 @@ class Estimator:
 
 
 def _may_not_match(demand: Demand, shape: NodeShape) -> bool:
-    return any(verdict(each, shape) is None for each in demand.claim.requirements())
+    return any(verdict(each, shape) is None for each in demand.constraints.requirements())
 
 
 def _is_everywhere(demand: Demand) -> bool:
@@ -237,7 +239,7 @@ def _fill(used: Sequence[Run], shape: NodeShape) -> Iterator[tuple[str, Fill]]:
 
 def _binding(fill: Mapping[str, Fill], groups: Sequence[Group], empty: Run, nodes: int) -> str | None:
     """The fullest resource, unless the pods would take fewer nodes if they could share them."""
-    if any(group.marks.avoids for group in groups):
+    if any(group.conflicts.avoids for group in groups):
         runs = [empty]
         pack([Group(group.size, group.requests) for group in groups], runs, empty.shape.room)
         if sum(run.count for run in runs if run.packed) < nodes:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import gevent
 
 from webhook import log
-from webhook.admission.app import create_app
 from webhook.admission.metrics import Metrics
-from webhook.admission.reloading import Reloader
 from webhook.admission.review import Reviewer
-from webhook.admission.server import Address, Server, listen
-from webhook.admission.shared import Published, private_folder, take_turn
-from webhook.admission.worker import Lifecycle
 from webhook.engine import Engine
 from webhook.kube.nodes import Capacity
 from webhook.loader.config_file import parse_config, read_config
 from webhook.rules.facts import Facts
+from webhook.server.app import create_app
+from webhook.server.reloading import Reloader
+from webhook.server.server import Address, Server, listen
+from webhook.server.shared import Published, private_folder, take_turn
+from webhook.server.worker import Lifecycle
 from webhook.tls.files import PairFiles, read_pair
 from webhook.tls.serving import ServingCertificate
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.capacity.demand import Demand, StoredPod
 from webhook.capacity.fit import shortage
-from webhook.capacity.neighbours import Marks, Neighbour
-from webhook.capacity.packing import Group, Run
+from webhook.capacity.neighbours import Conflicts, Neighbour
+from webhook.estimate.demand import Demand, StoredPod
+from webhook.estimate.packing import Group, Run
 from webhook.kube.nodes import NodeShape
 from webhook.kube.workloads import DAEMON_SETS
 from webhook.text import quote
@@ -31,13 +31,13 @@ class Spread(NamedTuple):
 
 
 def free_room(
-    nodes: Sequence[NodeShape], pods: Iterable[StoredPod], marks: Mapping[Neighbour, Marks]
+    nodes: Sequence[NodeShape], pods: Iterable[StoredPod], conflicts: Mapping[Neighbour, Conflicts]
 ) -> list[Run]:
     used: dict[str, Counter[str]] = defaultdict(Counter)
     held: dict[str, int] = defaultdict(int)
     for pod in pods:
         used[pod.node].update(pod.requests)
-        held[pod.node] |= marks[pod.neighbour].holds
+        held[pod.node] |= conflicts[pod.neighbour].holds
     return [
         # A node can be overcommitted in one resource and still take a pod that needs none of it.
         Run(
@@ -55,7 +55,7 @@ def spread(demand: Demand, group: Group, runs: list[Run]) -> Spread:
     unvisited = [
         index
         for index, run in enumerate(runs)
-        if run.shape.name not in demand.visited and demand.claim.allows(run.shape)
+        if run.shape.name not in demand.visited and demand.constraints.allows(run.shape)
     ]
     roomy = [index for index in unvisited if runs[index].room_for(group)]
     # A BroadcastJob passes over a full node, where a DaemonSet's pod waits.

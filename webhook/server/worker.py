@@ -19,7 +19,7 @@ from gunicorn.http.errors import NoMoreData
 from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.admission.review import Reviewer
-from webhook.admission.shortcut import RECORD_BYTES, encode_answer, read_plain_review
+from webhook.server.shortcut import RECORD_BYTES, encode_answer, read_plain_review
 
 # The API server keeps an idle connection for 90 s and does not retry a POST, so it must close first.
 IDLE_SECONDS = 100
@@ -90,14 +90,14 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
         self._connections: set[_Connection] = set()
         self._lifecycle.on_worker_start()
         servers = [self._listen(listener) for listener in self.sockets]
-        self._tend(while_=lambda: self.alive and not self._lifecycle.draining, seconds=float("inf"))
+        self._supervise(while_=lambda: self.alive and not self._lifecycle.draining, seconds=float("inf"))
         # Gunicorn closes a connection after each answer from here on. Closing an idle one instead could
         # cut off a request that is already on its way.
         self.alive = False
-        self._tend(while_=lambda: True, seconds=self._lifecycle.shutdown_delay)
+        self._supervise(while_=lambda: True, seconds=self._lifecycle.shutdown_delay)
         for server in servers:
             server.close()
-        self._tend(
+        self._supervise(
             while_=lambda: any(not each.idle for each in self._connections), seconds=LAST_REQUESTS_SECONDS
         )
 
@@ -110,7 +110,7 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
         server.start()
         return server
 
-    def _tend(self, while_: Callable[[], bool], seconds: float) -> None:
+    def _supervise(self, while_: Callable[[], bool], seconds: float) -> None:
         """Keep the arbiter informed and drop overdue connections. One sweep is cheaper than a timer each."""
         end = time.monotonic() + seconds
         while while_() and (now := time.monotonic()) < end:

@@ -1,4 +1,4 @@
-"""A pod's node claim: which nodes it accepts, and which accept it."""
+"""A pod's node constraints: which nodes it accepts, and which accept it."""
 
 from collections.abc import Iterator
 from itertools import chain, product
@@ -26,7 +26,7 @@ _ON_EVERY_NODE = ("kubernetes.io/arch", "beta.kubernetes.io/arch", "beta.kuberne
 _MOST_COMPARED_VALUES = 64
 
 
-class Claim(NamedTuple):
+class NodeConstraints(NamedTuple):
     selector: Selector = ()
     # Required node affinity: if there are terms, one must hold.
     terms: tuple[Selector, ...] = ()
@@ -39,7 +39,7 @@ class Claim(NamedTuple):
         """The requirements that ask for nodes by name."""
         return (each for each in self.requirements() if each.key in NAMING_KEYS and each.operator == "In")
 
-    def tolerating_all(self) -> "Claim":
+    def tolerating_all(self) -> "NodeConstraints":
         return self._replace(tolerations=frozenset({("", None, "")}))
 
     def allows(self, shape: NodeShape) -> bool:
@@ -59,7 +59,7 @@ class Claim(NamedTuple):
         return None
 
 
-def read_claim(spec: Object, is_daemon: bool = False) -> Claim:
+def read_constraints(spec: Object, is_daemon: bool = False) -> NodeConstraints:
     selector = equalities(spec.get("nodeSelector"))
     tolerations: set[_Toleration] = {
         (
@@ -82,7 +82,7 @@ def read_claim(spec: Object, is_daemon: bool = False) -> Claim:
         + tuple(field._replace(key=NODE_NAME) for field in expressions(term.get("matchFields")))
         for _, term in mappings(dig(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"))
     )
-    return Claim(selector, terms, frozenset(tolerations))
+    return NodeConstraints(selector, terms, frozenset(tolerations))
 
 
 def unmet(selector: Selector, shape: NodeShape) -> Requirement | None:

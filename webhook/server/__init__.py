@@ -1,0 +1,1 @@
+"""The HTTPS server: Flask, gunicorn, its workers and what they share."""
