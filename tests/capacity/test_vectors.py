@@ -3,8 +3,8 @@
 import pytest
 
 from tests.capacity.build import asking, balancer, estimated, in_order, nodes_for, weighted, workload
-from tests.capacity.vectors import each_case
 from tests.objects import job
+from tests.vectors import each_case
 from webhook.capacity.balancers import Unplaceable, read_balancer
 
 
