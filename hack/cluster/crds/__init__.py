@@ -8,9 +8,11 @@ from hack import ROOT
 from hack.cluster.api import Object
 
 # Where a developer may keep the projects' real CRDs, as GROUP_PLURAL.yaml. They are not ours to ship.
-UPSTREAM = ROOT.parent / "shared" / "crds"
+UPSTREAM = [ROOT.parent / "shared" / folder for folder in ("crds", "more-crds")]
 
 _KRUISE_VERSIONS = ("v1alpha1", "v1beta1")
+# The API server demands this of a CRD in one of Kubernetes' own groups.
+_APPROVAL = {"api-approved.kubernetes.io": "unapproved, a stand-in for tests"}
 _SCALE = {
     "specReplicasPath": ".spec.replicas",
     "statusReplicasPath": ".status.replicas",
@@ -29,6 +31,8 @@ def definitions(upstream: bool = False) -> list[Object]:
         schemaless("apps.kruise.io", "ImageListPullJob", _KRUISE_VERSIONS),
         schemaless("apps.kruise.io", "DaemonSet", _KRUISE_VERSIONS),
         schemaless("policy.kruise.io", "PodUnavailableBudget", _KRUISE_VERSIONS),
+        schemaless("keda.sh", "ScaledObject", ("v1alpha1",)),
+        schemaless("autoscaling.k8s.io", "VerticalPodAutoscaler", ("v1",)),
         schemaless("example.com", "Widget", ("v1",)),
         schemaless("example.com", "Gadget", ("v1",), scope="Cluster"),
     ]
@@ -36,8 +40,8 @@ def definitions(upstream: bool = False) -> list[Object]:
 
 
 def real(crd: Object) -> Object | None:
-    file = UPSTREAM / f"{crd['spec']['group']}_{crd['spec']['names']['plural']}.yaml"
-    return _load(file) if file.exists() else None
+    name = f"{crd['spec']['group']}_{crd['spec']['names']['plural']}.yaml"
+    return next((_load(folder / name) for folder in UPSTREAM if (folder / name).exists()), None)
 
 
 def _load(file: Path) -> Object:
@@ -45,9 +49,15 @@ def _load(file: Path) -> Object:
 
 
 def schemaless(
-    group: str, kind: str, versions: tuple[str, ...], *, scope: str = "Namespaced", scalable: bool = False
+    group: str,
+    kind: str,
+    versions: tuple[str, ...],
+    *,
+    scope: str = "Namespaced",
+    scalable: bool = False,
+    plural: str = "",
 ) -> Object:
-    plural = f"{kind.lower()}s"
+    plural = plural or f"{kind.lower()}s"
     every_version = {
         "served": True,
         "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
@@ -56,7 +66,10 @@ def schemaless(
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
+        "metadata": {
+            "name": f"{plural}.{group}",
+            "annotations": _APPROVAL if group.endswith(".k8s.io") else {},
+        },
         "spec": {
             "group": group,
             "names": {"kind": kind, "plural": plural},
