@@ -37,10 +37,15 @@ class ControlPlane:
     api: Api
 
     def __init__(
-        self, *, controller_manager: bool = False, scheduler: bool = False, api_flags: Sequence[str] = ()
+        self,
+        *,
+        controller_manager: bool = False,
+        scheduler: bool = False,
+        api_flags: Sequence[str] = (),
+        controller_flags: Sequence[str] = (),
     ) -> None:
         self._with_controller_manager, self._with_scheduler = controller_manager, scheduler
-        self._api_flags = api_flags
+        self._api_flags, self._controller_flags = api_flags, controller_flags
         # Services get loopback addresses, so a local process can stand behind one. Each plane has its own
         # range, and listens in it, so that planes running side by side never compete for a port.
         self._network = f"127.{64 + secrets.randbelow(128)}.{secrets.randbelow(256)}"
@@ -148,6 +153,7 @@ class ControlPlane:
             # It would mark every Node unreachable, as none has a kubelet.
             "--controllers=*,-node-lifecycle-controller",
             *_CLIENT_FLAGS,
+            *self._controller_flags,
         )
         # One sign of life from the garbage collector, and one from the controller that fills in `view`.
         orphan = identify("v1", "ConfigMap", "garbage-collector-probe", "kube-system")
