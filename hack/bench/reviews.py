@@ -1,4 +1,4 @@
-"""AdmissionReviews of a Job, shaped like those that an API server sends for an operator's CREATE."""
+"""AdmissionReviews shaped like those that an API server sends for an operator's write."""
 
 from typing import Any
 
@@ -16,26 +16,31 @@ OWNER = {
 
 def job_review(*, variables: int = 16, owners: list[Object] | None = None, **spec: Any) -> Object:
     """About 4.5 KB. Each further environment variable adds some 125 bytes, its managedFields included."""
-    job = _job(variables, [OWNER] if owners is None else owners, spec)
-    kind = {"group": "batch", "version": "v1", "kind": "Job"}
-    resource = {"group": "batch", "version": "v1", "resource": "jobs"}
+    return review_of(_job(variables, [OWNER] if owners is None else owners, spec))
+
+
+def review_of(obj: Object, old: Object | None = None) -> Object:
+    group, _, version = obj["apiVersion"].rpartition("/")
+    kind = {"group": group, "version": version, "kind": obj["kind"]}
+    resource = {"group": group, "version": version, "resource": f"{obj['kind'].lower()}s"}
+    operation = "Update" if old else "Create"
     request = {
         "uid": "c1a7f3de-2b9c-4e55-b0a1-6d4e8f7a2c33",
         "kind": kind,
         "resource": resource,
         "requestKind": kind,
         "requestResource": resource,
-        "name": job["metadata"]["name"],
-        "namespace": job["metadata"]["namespace"],
-        "operation": "CREATE",
+        "name": obj["metadata"]["name"],
+        "namespace": obj["metadata"]["namespace"],
+        "operation": operation.upper(),
         "userInfo": {
             "username": "system:serviceaccount:etl:pipeline",
             "groups": ["system:serviceaccounts", "system:serviceaccounts:etl", "system:authenticated"],
         },
-        "object": job,
-        "oldObject": None,
+        "object": obj,
+        "oldObject": old,
         "dryRun": False,
-        "options": {"kind": "CreateOptions", "apiVersion": "meta.k8s.io/v1"},
+        "options": {"kind": f"{operation}Options", "apiVersion": "meta.k8s.io/v1"},
     }
     return {"kind": "AdmissionReview", "apiVersion": "admission.k8s.io/v1", "request": request}
 

@@ -141,6 +141,6 @@ def _mix(plane: ControlPlane, options: Options) -> Iterator[Row]:
         {guard: partial(one_round, guard) for guard in ("none", "draftmark", "policy")}, options.rounds
     )
     ours = medians["draftmark"]
-    yield Row("mix: writes that never call us", "%", ours["spared"], at_least(90))
+    yield Row("mix: writes that never call us", "%", ours["spared"], at_least(95))
     yield Row("mix: writes", "/s", ours["rate"], None, "no guard", medians["none"]["rate"])
     yield Row("mix: writes", "/s", ours["rate"], None, "built-in policy", medians["policy"]["rate"])

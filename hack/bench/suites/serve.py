@@ -1,33 +1,21 @@
 """`draftmark serve` beside OPA, each answering the same AdmissionReviews over TLS with the same rules."""
 
-import base64
 import json
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from hack.bench import InvalidRun, Options, PeakMemory, Row, at_least, at_most, interleave
-from hack.bench.load import post_load
-from hack.bench.measure import Figures, cpu_seconds, wait_until_idle
 from hack.bench.opa import OPA_PREFIX, opa_server
 from hack.bench.reviews import OWNER, job_review
-from hack.cluster import HttpsClient, Webhook, free_port
+from hack.bench.server import HOST, Server, Verdict
+from hack.cluster import Webhook, free_port
 from hack.cluster.api import Object
 
-CONNECTIONS = 16
 MEMORY_LIMIT_MB = 128
-HOST = "127.0.0.1"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    allowed: bool
-    rules: frozenset[str] = frozenset()
-    patched: Object = field(default_factory=dict)  # the values written, by path
 
 
 @dataclass(frozen=True)
@@ -73,36 +61,6 @@ OTHER_REVIEWS = (
     job_review(parallelism=50, completions=0),
     job_review(parallelism=50, managedBy="example.com/queue"),
 )
-
-
-@dataclass
-class Server:
-    pid: int
-    port: int
-    prefix: str
-    ca: Path
-
-    def verdict(self, route: str, review: Object) -> Verdict:
-        with HttpsClient(HOST, self.port, self.ca) as client:
-            answer = client.request("POST", self.prefix + route, review)
-        if answer.status != 200 or answer.body["response"]["uid"] != review["request"]["uid"]:
-            raise InvalidRun(f"{self.prefix}{route} answered {answer}")
-        response = answer.body["response"]
-        messages = [response.get("status", {}).get("message", ""), *response.get("warnings", [])]
-        patch = json.loads(base64.b64decode(response["patch"])) if "patch" in response else []
-        return Verdict(
-            response["allowed"],
-            frozenset(re.findall(r" \[([a-z-]+)\]", " ".join(messages))),
-            {step["path"]: step["value"] for step in patch},
-        )
-
-    def load(self, route: str, body: Path, seconds: int, memory: PeakMemory) -> Figures:
-        start = cpu_seconds(self.pid)
-        with memory:
-            url = f"https://{HOST}:{self.port}{self.prefix}{route}"
-            figures = post_load(url, body, seconds=seconds, connections=CONNECTIONS)
-        wait_until_idle(self.pid)
-        return {**figures, "cpu": (cpu_seconds(self.pid) - start) / figures["answers"] * 1e6}
 
 
 def run(options: Options) -> Iterator[Row]:

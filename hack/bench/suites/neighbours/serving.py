@@ -1,0 +1,130 @@
+"""`serve` with the shipped account in the large cluster: while it loads, under reviews, and idle."""
+
+import contextlib
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+
+from hack.bench import InvalidRun, Options, PeakMemory, Row, at_most, interleave
+from hack.bench.measure import cpu_seconds
+from hack.bench.reviews import job_review
+from hack.bench.server import HOST, Server, Verdict
+from hack.bench.suites.neighbours.cluster import MANY, LargeCluster
+from hack.bench.suites.neighbours.scenarios import SCENARIOS, Contender, Scenario
+from hack.cluster import NAMESPACE, HttpsClient, Webhook, make_certs, wait_until
+from hack.cluster.install import NAME
+
+MEMORY_LIMIT_MB = 250
+# A third of the time that the API server waits for a hook.
+SLOWEST_MS = 1000
+LOADING_SECONDS = 300
+IDLE_ROUNDS = 20
+ROUTE = "/validate"
+
+
+def measure(cluster: LargeCluster, options: Options) -> Iterator[Row]:
+    folder = cluster.plane.dir / "serving"
+    # A fixed certificate, since keeping its own would add API calls that no review causes.
+    flags = [*make_certs(folder, HOST), "--kubeconfig", str(cluster.plane.kubeconfig_for(NAMESPACE, NAME))]
+    webhook = Webhook(*flags, "--workers=2", host=HOST, ca=folder / "ca.crt")
+    size = f"{cluster.nodes:,} nodes, {cluster.workloads:,} workloads"
+    print(f"neighbours: serving {size}", file=sys.stderr)
+    with ExitStack() as stack, ThreadPoolExecutor(1) as pool:
+        started = pool.submit(stack.enter_context, webhook)
+        wait_until(lambda: started.done() or _is_alive(webhook), "the server to answer")
+        server = Server(webhook.pid, webhook.port, "", folder / "ca.crt")
+        with PeakMemory(webhook.pid, interval=0.1) as memory:
+            yield from _while_loading(webhook, server, size)
+        started.result()
+        loaded = len(cluster.requests())
+        for scenario in SCENARIOS:
+            yield from _timed(scenario, cluster, server, memory, options)
+        with memory:
+            yield _idle(webhook, IDLE_ROUNDS * options.seconds)
+        lists = [each for each in cluster.requests()[loaded:] if _lists_a_whole_kind(each)]
+        yield Row("once loaded: lists of a whole kind", "calls", len(lists), at_most(0))
+        yield Row(f"{size}: peak memory, two workers", "MB", memory.mb, at_most(MEMORY_LIMIT_MB))
+
+
+def _is_alive(webhook: Webhook) -> bool:
+    with contextlib.suppress(OSError), HttpsClient(webhook.host, webhook.port, webhook.ca) as client:
+        return client.request("GET", "/healthz").ok
+    return False
+
+
+def _is_synced(webhook: Webhook) -> bool:
+    gauges = re.findall(r"^draftmark_watch_synced\{.*\} (\S+)$", webhook.get("/metrics").text, re.MULTILINE)
+    return set(map(float, gauges)) == {1}
+
+
+def _lists_a_whole_kind(request: dict[str, str]) -> bool:
+    return request["verb"] == "list" and "/namespaces/" not in request["requestURI"]
+
+
+def _while_loading(webhook: Webhook, server: Server, size: str) -> Iterator[Row]:
+    """Each review has a connection of its own, so that both workers get some."""
+    review, clamped = job_review(parallelism=50), {"/spec/parallelism": 8}
+    began, times = time.perf_counter(), []
+    while not _is_synced(webhook):
+        if time.perf_counter() - began > LOADING_SECONDS:
+            raise InvalidRun(f"the watches are not synced after {LOADING_SECONDS} s: {webhook.log[-500:]}")
+        for _ in range(10):
+            sent = time.perf_counter()
+            if server.verdict("/mutate", review).patched != clamped:
+                raise InvalidRun("a Job was not clamped while the server loaded")
+            times.append(1e3 * (time.perf_counter() - sent))
+            time.sleep(0.02)
+    if not times:
+        raise InvalidRun("the server had loaded before the first review")
+    yield Row(f"{size}: loading", "s", time.perf_counter() - began)
+    yield Row("while loading: slowest small review", "ms", max(times), at_most(SLOWEST_MS))
+
+
+def _timed(
+    scenario: Scenario, cluster: LargeCluster, server: Server, memory: PeakMemory, options: Options
+) -> Iterator[Row]:
+    title = scenario.title or f"{scenario.kind} among {cluster.counts[MANY]:,}"
+    print(f"neighbours: {title}", file=sys.stderr)
+    with ExitStack() as stack:
+        ours, peer = Contender("ours", server, MANY), stack.enter_context(scenario.peer(cluster, server))
+        for namespace in {ours.namespace, peer.namespace}:
+            for extra in scenario.beside(namespace):
+                stack.callback(cluster.plane.api.delete, cluster.plane.api.create(extra).check())
+        contenders = {}
+        for number, each in enumerate((ours, peer)):
+            body = cluster.plane.dir / f"review-{number}.json"
+            body.write_text(json.dumps(_checked_review(scenario, cluster, each), separators=(",", ":")))
+            peak = memory if each.server is server else PeakMemory(each.server.pid)
+            contenders[each.name] = partial(each.server.load, ROUTE, body, options.seconds, peak)
+        interleave(contenders, rounds=1)  # to warm up
+        before = len(cluster.requests())
+        mine, theirs = interleave(contenders, options.rounds).values()
+        calls = [each for each in cluster.requests()[before:] if _serves_a_review(each)]
+    yield Row(f"{title}: CPU each", "µs", mine["cpu"], scenario.target, peer.name, theirs["cpu"])
+    yield Row(f"{title}: reviews", "/s", mine["rate"], None, peer.name, theirs["rate"])
+    yield Row(f"{title}: API calls", "calls", len(calls), at_most(0))
+
+
+def _serves_a_review(request: dict[str, str]) -> bool:
+    """Anything but renewing a watch, or looking whether a custom kind has been installed since."""
+    return request["verb"] != "watch"
+
+
+def _checked_review(scenario: Scenario, cluster: LargeCluster, contender: Contender) -> dict[str, object]:
+    sound, faulty = (scenario.review(cluster, contender.namespace, each) for each in (False, True))
+    verdicts = [contender.server.verdict(ROUTE, review) for review in (sound, faulty)]
+    if verdicts != [Verdict(True), Verdict(True, frozenset({scenario.rule}))]:
+        raise InvalidRun(f"{scenario.kind}: {contender.name} gave {verdicts}")
+    return sound
+
+
+def _idle(webhook: Webhook, seconds: int) -> Row:
+    print(f"neighbours: idle for {seconds} s", file=sys.stderr)
+    before = cpu_seconds(webhook.pid)
+    time.sleep(seconds)
+    return Row("idle: share of one core", "%", 100 * (cpu_seconds(webhook.pid) - before) / seconds)
