@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
-from hack.cluster import NAMESPACE, Webhook, identify
+from hack.cluster import NAMESPACE, Webhook, identify, wait_until
 from hack.cluster.install import CONFIGURATIONS, PORT, probe_job, wait_until_called
 from tests.faults.balancer import Balancer
 from webhook.tls.secret import decode_secret
@@ -23,11 +23,11 @@ class Fleet(ExitStack):
         self.replicas = []
         self._balancer = self.enter_context(Balancer((plane.service_address, PORT)))
 
-    def start(self, count):
+    def start(self, count, env=None):
         """All at once. Each gets traffic when it is ready."""
         with ThreadPoolExecutor(count) as pool:
-            started = pool.map(lambda _: self.enter_context(Webhook(*self._flags, config="")), range(count))
-            self.replicas += started
+            replicas = [Webhook(*self._flags, config="", env=env) for _ in range(count)]
+            self.replicas += pool.map(self.enter_context, replicas)
         self._route()
 
     def withdraw(self, replica):
@@ -40,8 +40,9 @@ class Fleet(ExitStack):
     def authorities(self):
         return decode_secret(self.plane.api.get(SECRET).check().get("data", {}))
 
-    def bundles(self):
-        hooks = (hook for each in CONFIGURATIONS for hook in self.plane.api.get(each).check()["webhooks"])
+    def bundles(self, policies=("Fail", "Ignore")):
+        hooks = [hook for each in CONFIGURATIONS for hook in self.plane.api.get(each).check()["webhooks"]]
+        hooks = [hook for hook in hooks if hook["failurePolicy"] in policies]
         return [base64.b64decode(hook["clientConfig"].get("caBundle", "")).decode() for hook in hooks]
 
     def versions(self):
@@ -49,9 +50,9 @@ class Fleet(ExitStack):
         return [each["metadata"]["resourceVersion"] for each in objects]
 
     def handshake(self):
-        """A new connection for each caBundle, as a restarted API server would make. Gives the leaves."""
+        """A new connection for each hook that fails closed, as after a restart. Gives the leaves."""
         leaves = set()
-        for bundle in self.bundles():
+        for bundle in self.bundles(["Fail"]):
             with (
                 socket.create_connection((self.plane.service_address, PORT), timeout=10) as plain,
                 ssl.create_default_context(cadata=bundle).wrap_socket(
@@ -62,14 +63,16 @@ class Fleet(ExitStack):
         return leaves
 
     @contextmanager
-    def traffic(self):
-        """Writes that need both hooks, and new connections, until the block ends. None may fail."""
+    def traffic(self, *other_writes):
+        """Writes that need both phases, and new connections, until the block ends. None may fail."""
         wait_until_called(self.plane)
         job, done, seen = probe_job(self.plane), threading.Event(), Traffic()
 
         def write():
             while not done.wait(0.01):
                 assert self.plane.api.create(job, dry_run=True).check()["spec"]["parallelism"] == 1
+                for other_write in other_writes:
+                    other_write().check()
                 seen.writes += 1
 
         def connect():
@@ -90,3 +93,8 @@ class Fleet(ExitStack):
 class Traffic:
     def __init__(self):
         self.writes, self.leaves = 0, set()
+
+
+def keep_writing(traffic, count=50):
+    goal = traffic.writes + count
+    wait_until(lambda: traffic.writes >= goal, "more writes, which stop at the first failure", 30)

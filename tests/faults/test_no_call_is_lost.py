@@ -9,7 +9,7 @@ import pytest
 
 from hack.cluster import make_certs, set_in_every_hook, wait_until
 from hack.cluster.install import CONFIGURATIONS, apply_manifests, managed_flags, wait_until_called
-from tests.faults.fleet import SECRET, SERVICE_NAME, Fleet
+from tests.faults.fleet import SECRET, SERVICE_NAME, Fleet, keep_writing
 from tests.objects import job, metric, review
 
 # The promises of the operations page.
@@ -23,11 +23,6 @@ def wipe_secret(plane):
 def as_if_new(plane):
     wipe_secret(plane)
     set_in_every_hook(plane, "clientConfig/caBundle", "")
-
-
-def keep_writing(traffic, count=50):
-    goal = traffic.writes + count
-    wait_until(lambda: traffic.writes >= goal, "more writes, which stop at the first failure", 30)
 
 
 @pytest.fixture(scope="class")
