@@ -1,0 +1,55 @@
+"""Code written against the release still runs."""
+
+import inspect
+import json
+import pkgutil
+from unittest.mock import Mock
+
+import pytest
+
+from tests.compatibility.release import SAMPLES, sample
+from tests.objects import job, review
+from webhook.admission.review import Reviewer
+from webhook.config import Config
+from webhook.engine import Engine
+from webhook.rules.facts import Facts
+from webhook.rules.model import Mode, Rule, Subject
+from webhook.rules.registry import RULES
+
+ARGUMENTS = sample("arguments.json")
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_a_released_call_still_binds(name):
+    signature = inspect.signature(pkgutil.resolve_name(name))
+    every = [argument.rstrip("=") for argument in ARGUMENTS[name]]
+    required = [argument for argument in ARGUMENTS[name] if not argument.endswith("=")]
+    assert list(signature.parameters)[: len(every)] == every
+    signature.bind(*every)
+    signature.bind(**dict.fromkeys(every))
+    signature.bind(*required)
+
+
+def test_the_released_manuals_example_rule_works():
+    names = {"Rule": Rule, "Mode": Mode}
+    exec((SAMPLES / "example-rule.txt").read_text(), names)
+    engine = Engine(Config(), [*RULES, names["RULE"]])
+    bad, good = (engine.validate(Subject.of(job(activeDeadlineSeconds=n)), Facts()) for n in (0, 60))
+    assert [(finding.rule, finding.outcome) for finding in bad] == [("job-deadline", "deny")]
+    assert good == []
+
+
+def test_a_reviewer_is_put_together_as_it_was():
+    engine = Engine(Config(profile="strict", rules={"job-parallelism": Mode.DENY}))
+    body = json.dumps(review(job(parallelism=5, completions=2))).encode()
+    for facts in ((), (Facts,), (lambda capacity: Facts(capacity),)):
+        status, answer = Reviewer(lambda: engine, Mock(), *facts).answer("validate", body)
+        assert status == 200
+        assert "[job-parallelism]" in json.loads(answer)["response"]["status"]["message"]
+
+
+def test_every_released_rule_is_there_and_a_newer_one_only_warns():
+    released = sample("config.json")["rules"].keys()
+    assert released <= {rule.id for rule in RULES}
+    for profile in ("default", "strict"):
+        assert {Config(profile).mode(rule) for rule in RULES if rule.id not in released} <= {Mode.WARN}
