@@ -1,13 +1,15 @@
-"""Write the files that are derived from the rules and the kustomize base. A test fails on a stale one."""
+"""Write the files that are derived from the rules. A test fails on a stale one."""
 
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from hack import ROOT
-from hack.registration import mutating_conditions, validating_conditions
 from hack.rules_page import rules_page
+from webhook.admission.registration import configurations
+from webhook.admission.rights import audit_rights, webhook_rights
+from webhook.config import Config
+from webhook.engine import Plan
 from webhook.rules.registry import RULES
 
 _BASE = ROOT / "manifests/base"
@@ -16,43 +18,37 @@ _CHART = ROOT / "manifests/chart/generated"
 
 
 class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
 def generated_files() -> dict[Path, str]:
-    conditions = {"Mutating": _listed(mutating_conditions()), "Validating": _listed(validating_conditions())}
-    files: dict[Path, str] = {}
-    matching = {}
-    for phase, listed in conditions.items():
-        kind = f"{phase}WebhookConfiguration"
-        (hook,) = _in_base("webhooks.yaml", kind)["webhooks"]
-        matching[kind] = {"rules": hook["rules"], "matchConditions": listed}
-        patch = [{"op": "add", "path": "/webhooks/0/matchConditions", "value": listed}]
-        files[_BASE / f"{phase.lower()}-conditions.yaml"] = _text(patch, "what the rules read")
-    roles = [_in_base(file, "ClusterRole") for file in ("rbac.yaml", "audit.yaml")]
-    rights = {role["metadata"]["name"]: role["rules"] for role in roles}
-    modes = {rule.id: [str(mode) for mode in rule.modes] for rule in RULES}
-    return files | {
-        _CHART / "matching.yaml": _text(matching, "base/webhooks.yaml and what the rules read"),
-        _CHART / "roles.yaml": _text(rights, "the kustomize base"),
-        _CHART / "modes.yaml": _text(modes, "the rules"),
+    plan = Plan.of(Config())  # Every rule is on, so that a config can change with no new registration.
+    registered = configurations(plan)
+    matching = {
+        hook["name"].partition(".")[0]: {field: hook[field] for field in ("rules", "matchConditions")}
+        for configuration in registered
+        for hook in configuration["webhooks"]
+    }
+    rights = {"draftmark": webhook_rights(plan), "draftmark-audit": audit_rights(plan)}
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
+    roles = [role | {"metadata": {"name": name}, "rules": rules} for name, rules in rights.items()]
+    return {
+        _BASE / "webhooks.yaml": _text(*registered),
+        _BASE / "roles.yaml": _text(*roles),
+        _CHART / "matching.yaml": _text(matching),
+        _CHART / "roles.yaml": _text(rights),
+        _CHART / "modes.yaml": _text({rule.id: [str(mode) for mode in rule.modes] for rule in RULES}),
         ROOT / "docs/rules.md": rules_page(),
     }
 
 
-def _listed(conditions: dict[str, str]) -> list[dict[str, str]]:
-    return [{"name": name, "expression": expression} for name, expression in conditions.items()]
-
-
-def _in_base(file: str, kind: str) -> Any:
-    (found,) = (obj for obj in yaml.safe_load_all((_BASE / file).read_text()) if obj["kind"] == kind)
-    return found
-
-
-def _text(value: object, source: str) -> str:
-    body = yaml.dump(value, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=110)
-    return f"# Written by `make generate` from {source}. Do not edit.\n{body}"
+def _text(*documents: object) -> str:
+    body = yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=110)
+    return f"# Written by `make generate` from what the rules declare. Do not edit.\n{body}"
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 _LONGEST_QUOTE = 256
 _MOST_CANDIDATES = 200
 _MOST_COMPARED = 4
+_MOST_LISTED = 3
 
 
 def printable(text: str) -> str:
@@ -42,6 +43,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def listed(names: Iterable[str], conjunction: str = "and") -> str:
+    """`a, b and c`. A long list is cut short, with the number that is left out."""
+    shown = list(names)
+    if len(shown) > _MOST_LISTED + 1:
+        shown[_MOST_LISTED:] = [f"{len(shown) - _MOST_LISTED:,} more"]
+    return f" {conjunction} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` is most likely a slip for."""
     from difflib import get_close_matches
@@ -59,3 +68,10 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     """A suggestion to append to a message, or nothing."""
     match = closest(word, candidates)
     return f" (did you mean {quote(match)}?)" if match is not None else ""
+
+
+def closest_name(name: str, candidates: Iterable[str]) -> str | None:
+    """Like `closest`, but a name that has only gained or lost a prefix or suffix is near too."""
+    names = list(islice(candidates, _MOST_CANDIDATES))
+    affixed = (each for each in names if f"-{name}-" in f"-{each}-" or f"-{each}-" in f"-{name}-")
+    return closest(name, names) or min(affixed, key=len, default=None)

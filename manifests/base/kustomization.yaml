@@ -2,6 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespace.yaml
+  - roles.yaml
   - rbac.yaml
   - certificates.yaml
   - server.yaml
@@ -10,8 +11,3 @@ resources:
 labels:
   - pairs:
       app.kubernetes.io/name: draftmark
-patches:
-  - path: validating-conditions.yaml
-    target: {kind: ValidatingWebhookConfiguration, name: draftmark}
-  - path: mutating-conditions.yaml
-    target: {kind: MutatingWebhookConfiguration, name: draftmark}

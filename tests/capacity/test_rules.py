@@ -77,10 +77,10 @@ def test_what_is_skipped_says_what_it_needs():
 class Stored(Facts):
     def __init__(self, body):
         super().__init__(CAPACITY)
-        self.body, self.reads = body, 0
+        self.body, self.reads = body, []
 
     def workload(self, target):
-        self.reads += 1
+        self.reads.append(target)
         return self.body
 
 
@@ -107,7 +107,10 @@ def test_a_scale_costs_one_read_and_only_when_it_could_pass_the_budget(before, a
 
     subject, facts = Subject.of(scale(after), scale(before)), Stored(workload("web", asking(1)))
     subject.scaled = ("apps/v1", "deployments")
-    assert ([found.outcome for found in STRICT.validate(subject, facts)], facts.reads) == (outcomes, reads)
+    assert ([found.outcome for found in STRICT.validate(subject, facts)], len(facts.reads)) == (
+        outcomes,
+        reads,
+    )
     assert STRICT.validate(subject, Stored(None)) == []
 
 

@@ -80,6 +80,7 @@ def test_json(check, files):
         "file": "fix.yaml",
         "line": 8,
         "column": 3,
+        "related": [],
     }
     assert {"rule": "owner-missing", "reason": "needs a cluster"} in report["skipped"]
     assert [(error["file"], error["line"]) for error in report["errors"]] == [("bad.yaml", 2)]

@@ -6,14 +6,24 @@ import pytest
 import yaml
 
 from hack import ROOT
-from hack.cluster import identify, install
+from hack.cluster import crds, identify, install
 from hack.cluster.install import answered_calls
 from tests.objects import config_map, deployment, job, owner_reference, pod_spec
-from webhook.kube.kinds import EVERY_KIND
-from webhook.rules.model import Stage
-from webhook.rules.registry import RULES
+from tests.rules.cases import BASES
+from webhook.config import Config
+from webhook.engine import Plan
+from webhook.kube.kinds import EVERY_KIND, SCALE, Kind
 
 CONTROLLER = {"controller": True, "blockOwnerDeletion": True}
+SAMPLES = [
+    *BASES.values(),
+    identify("v1", "LimitRange") | {"spec": {"limits": []}},
+    identify("v1", "ResourceQuota"),
+    identify("keda.sh/v1alpha1", "ScaledObject")
+    | {"spec": {"scaleTargetRef": {"name": "web"}, "triggers": [{"type": "cpu", "metadata": {}}]}},
+    identify("autoscaling.k8s.io/v1", "VerticalPodAutoscaler")
+    | {"spec": {"targetRef": {"kind": "Job", "name": "a"}}},
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,21 +45,28 @@ def calls(plane, mutate, validate):
     )
 
 
-def test_every_kind_that_a_rule_covers_is_registered(quiet):
-    rendered = list(yaml.safe_load_all(quiet.kubectl("kustomize", ROOT / "manifests").stdout))
-    hooks = {each["kind"]: each["webhooks"] for each in rendered if "webhooks" in each}
-    rules = [rule for rule in RULES if Stage.ADMISSION in rule.stages]
-    covered = {
-        "ValidatingWebhookConfiguration": {kind for rule in rules for kind in rule.reads},
-        "MutatingWebhookConfiguration": {kind for rule in rules for kind in rule.patches},
-    }
-    for configuration, kinds in covered.items():
-        (hook,) = hooks[configuration]
-        assert hook["rules"][0]["apiGroups"] == hook["rules"][0]["resources"] == ["*"]
-        assert (hook["failurePolicy"], hook["sideEffects"]) == ("Ignore", "None")
-        conditions = "".join(condition["expression"] for condition in hook["matchConditions"])
-        for kind in kinds - {EVERY_KIND}:
-            assert f"request.kind.kind == '{kind.name}' && request.kind.group == '{kind.group}'" in conditions
+@pytest.mark.parametrize(
+    "kind", sorted(Plan.of(Config()).judged.keys() - {EVERY_KIND, SCALE}), ids=lambda kind: kind.resource
+)
+def test_every_kind_that_a_rule_covers_is_sent(quiet, kind):
+    sample = next((each for each in SAMPLES if Kind.of(each["apiVersion"], each["kind"]) == kind), None)
+    if sample is None:  # A custom kind, whose content does not matter here.
+        sample = identify(f"{kind.group}/v1", kind.name)
+        served = quiet.api.request("GET", f"/apis/{kind.group}")
+        versions = [each["groupVersion"] for each in served.body["versions"]] if served.ok else []
+        sample["apiVersion"] = next((each for each in versions if quiet.api.resource(each, kind.name)), None)
+        if sample["apiVersion"] is None:
+            quiet.define(crds.schemaless(kind.group, kind.name, ("v1",)))
+            sample["apiVersion"] = f"{kind.group}/v1"
+    before = answered_calls(quiet)["validating"]
+    quiet.api.create(sample | {"metadata": {"name": "sample"}}, dry_run=True).check()
+    assert answered_calls(quiet)["validating"] == before + 1
+
+
+def test_the_shipped_hooks_fail_open(quiet):
+    rendered = yaml.safe_load_all(quiet.kubectl("kustomize", ROOT / "manifests").stdout)
+    hooks = [hook for each in rendered for hook in each.get("webhooks", ())]
+    assert [(hook["failurePolicy"], hook["sideEffects"]) for hook in hooks] == [("Ignore", "None")] * 3
 
 
 def test_objects_with_no_reference_and_no_rule_cost_no_call(quiet):
@@ -111,9 +128,9 @@ def test_updates_that_change_nothing_we_read_cost_no_call(quiet):
         quiet.api.patch(stored, new_image, type="strategic").check()
 
 
-def test_only_a_scale_that_grows_is_sent(quiet):
+def test_only_a_scale_that_changes_is_sent(quiet):
     stored = quiet.api.create(deployment("scaled", replicas=0)).check()
-    for replicas, sent in ((5, 1), (5, 0), (6, 1), (2, 0), (0, 0)):
+    for replicas, sent in ((5, 1), (5, 0), (6, 1), (2, 1), (0, 1), (0, 0)):
         with calls(quiet, 0, sent):
             quiet.api.patch(stored, {"spec": {"replicas": replicas}}, "scale").check()
 

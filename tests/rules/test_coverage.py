@@ -13,7 +13,7 @@ each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
 
 @each_rule
 def test_examples_are_a_bad_manifest_with_a_comment_and_a_good_one(rule):
-    bad_text, _ = (EXAMPLES_DIR / f"{rule.id}.yaml").read_text().split("\n---\n")
+    bad_text, _ = (EXAMPLES_DIR / f"{rule.id}.yaml").read_text().split("\n--- # good\n")
     assert re.search(r"\S +# \S", bad_text)
     assert [{"apiVersion", "kind", "metadata"} <= body.keys() for body in examples(rule.id)] == [True, True]
 

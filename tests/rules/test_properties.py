@@ -11,8 +11,7 @@ from tests.rules.reviews import review
 from tests.rules.stages import engine, facts, mutate, subject, validate
 from tests.rules.strategies import AWKWARD, any_case, editable, fixable_case, scrambled, with_field
 from webhook.admission.review import subject_of
-from webhook.admission.wire import decode_request
-from webhook.engine import ADMISSION_READS
+from webhook.admission.wire import decoder_for
 from webhook.kube.schema import conformance, merge, mismatches
 from webhook.rules.model import Stage
 
@@ -38,7 +37,8 @@ def assert_every_stage_answers(case):
 
 def assert_decoding_loses_nothing(case):
     """The webhook decodes only the fields that rules declare, so an undeclared read would go blind."""
-    decoded = subject_of(decode_request(json.dumps(review(case, case.object)).encode()))
+    decoder = decoder_for(engine(case.config).plan)
+    decoded = subject_of(decoder.request(json.dumps(review(case, case.object)).encode()), decoder)
     for phase in (engine(case.config).mutate, engine(case.config).validate):
         assert phase(decoded, facts(case)) == phase(subject(case), facts(case))
 
@@ -79,7 +79,9 @@ def test_an_awkward_value_in_any_field_gets_one_verdict(kind):
     """Random edits reach a given field only by luck, so this visits each one."""
     cases = [case for case in CASES if case.object["kind"] == kind and case.config == "default"]
     holders = {path: case for case in cases for path in editable(case.object)}
-    schema = merge(*(read for each, read in ADMISSION_READS.items() if each.name in (kind, "*")))
+    schema = merge(
+        *(read for each, read in engine("default").plan.decoded.items() if each.name in (kind, "*"))
+    )
     conforms = conformance(schema)
     for path, case in holders.items():
         for value in AWKWARD:

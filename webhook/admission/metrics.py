@@ -1,4 +1,4 @@
-"""Prometheus metrics, summed over the workers. Every label value comes from a fixed list."""
+"""Prometheus metrics, summed over the workers. Every label value comes from a fixed list or the config."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -6,12 +6,13 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, values
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, values
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 from prometheus_client.registry import Collector
 
 from webhook.engine import Finding
+from webhook.kube.kinds import Kind
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _OUTCOMES = {
@@ -51,6 +52,16 @@ class Metrics:
         self.certificate_failures = _counter(
             "certificate_failures", "Changed pairs that did not load, and rotation steps that failed."
         )
+        self._folder = folder
+        self._synced = Gauge(
+            "draftmark_watch_synced",
+            "1 if every worker has listed this kind and is watching it.",
+            ["kind"],
+            registry=None,
+            multiprocess_mode="livemin",
+        )
+        self._lists = _counter("watch_lists", "Times that a worker listed a watched kind in full.", "kind")
+        self._watch_failures = _counter("watch_failures", "Lists and watches that failed.", "kind", "reason")
 
     def review(self, phase: str, outcome: str, seconds: float) -> None:
         counter, histogram = self._by_outcome[phase, outcome]
@@ -63,6 +74,19 @@ class Metrics:
 
     def unknown_lookups(self, reason: str, count: int) -> None:
         self._unknown[reason].inc(count)
+
+    def watch_synced(self, kind: Kind, synced: bool) -> None:
+        self._synced.labels(kind.resource).set(synced)
+
+    def watch_listed(self, kind: Kind) -> None:
+        self._lists.labels(kind.resource).inc()
+
+    def watch_failed(self, kind: Kind, reason: str) -> None:
+        self._watch_failures.labels(kind.resource, reason).inc()
+
+    def forget_worker(self, pid: int) -> None:
+        """Its counts stay, and its gauges go."""
+        mark_process_dead(pid, str(self._folder))  # type: ignore[no-untyped-call]
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

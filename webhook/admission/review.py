@@ -1,12 +1,13 @@
 """Answering one review. Flask and the shortcut in front of it both call `Reviewer.answer`."""
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
-from typing import Literal
+from typing import Any, Literal
 
 from webhook import log
 from webhook.admission.metrics import Metrics
-from webhook.admission.wire import BadReview, Request, decode_request, encode_response
+from webhook.admission.wire import BadReview, Decoder, Request, decoder_for, encode_response
 from webhook.engine import Engine, Finding
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import Capacity
@@ -33,7 +34,7 @@ class Reviewer:
         """The HTTP status, with an AdmissionReview if it is 200 and one line of text otherwise."""
         started = perf_counter()
         try:
-            outcome, content = self._review(phase, decode_request(body))
+            outcome, content = self._review(phase, body)
             status = 200
         except BadReview as error:
             status, outcome, content = 400, "invalid", f"{error}\n".encode()
@@ -44,13 +45,21 @@ class Reviewer:
         self._metrics.review(phase, outcome, perf_counter() - started)
         return status, content
 
-    def _review(self, phase: Phase, request: Request) -> tuple[str, bytes]:
-        subject = subject_of(request)
+    def _review(self, phase: Phase, body: bytes | bytearray) -> tuple[str, bytes]:
+        engine = self._engine()
+        decoder = decoder_for(engine.plan)
+        request = decoder.request(body)
+        subject = subject_of(request, decoder)
         findings: list[Finding] = []
         if subject is not None:
-            engine = self._engine()
-            run = engine.validate if phase == "validate" else engine.mutate
-            findings = run(subject, self._facts(engine.config.capacity))
+            facts = self._facts(engine.config.capacity)
+            findings = (engine.validate if phase == "validate" else engine.mutate)(subject, facts)
+            if (
+                phase == "validate"
+                and not request.dry_run
+                and all(each.outcome is not Mode.DENY for each in findings)
+            ):
+                facts.reader.expect(subject)
         content = encode_response(request.uid, findings, may_deny=phase == "validate")
         if subject is None or not findings:
             return "allowed", content
@@ -65,7 +74,7 @@ class Reviewer:
         return "warned", content
 
 
-def subject_of(request: Request) -> Subject | None:
+def subject_of(request: Request[Any], decoder: Decoder) -> Subject | None:
     """The object to judge, or None if no rule applies to this kind of request."""
     body = request.object
     if request.operation not in ("CREATE", "UPDATE") or type(body) is not dict:
@@ -83,7 +92,7 @@ def subject_of(request: Request) -> Subject | None:
         api_version,
         kind,
         request.namespace or text(dig(body, "metadata", "namespace")),
-        request.old_body if request.operation == "UPDATE" else None,
+        partial(decoder.old_body, request) if request.operation == "UPDATE" else None,
         (user and user.username) or "",
         (user and user.groups) or (),
     )
@@ -92,7 +101,7 @@ def subject_of(request: Request) -> Subject | None:
     return subject
 
 
-def _log_decision(outcome: str, request: Request, subject: Subject, reasons: list[Finding]) -> None:
+def _log_decision(outcome: str, request: Request[Any], subject: Subject, reasons: list[Finding]) -> None:
     """Paths and rule ids only: messages quote the object's values."""
     log.info(
         outcome,

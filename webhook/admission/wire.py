@@ -5,11 +5,12 @@ import math
 import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from webhook.engine import ADMISSION_READS, Finding, combined_patch
+from webhook.engine import Finding, Plan, combined_patch
 from webhook.kube.paths import json_pointer
 from webhook.kube.projection import IDENTITY, projection
 from webhook.kube.schema import merge
@@ -27,10 +28,9 @@ LARGEST_BODY = 7 << 20
 _WARNING_BUDGET = 4096
 _ANNOTATIONS = {Mode.DENY: "denied", Mode.WARN: "warned", Mode.FIX: "patched"}
 
-if TYPE_CHECKING:
-    _Read = Any
-else:
-    _Read = projection(merge(IDENTITY, *ADMISSION_READS.values()))
+
+_Read = TypeVar("_Read")
+_T = TypeVar("_T")
 
 
 class BadReview(Exception):
@@ -53,7 +53,7 @@ class UserInfo(msgspec.Struct, gc=False):
     groups: list[str] | None = None
 
 
-class Request(msgspec.Struct, rename="camel", gc=False):
+class Request(msgspec.Struct, Generic[_Read], rename="camel", gc=False):
     uid: str | None = None
     kind: TypeName | None = None
     resource: TypeName | None = None
@@ -62,33 +62,41 @@ class Request(msgspec.Struct, rename="camel", gc=False):
     operation: str | None = None
     user_info: UserInfo | None = None
     dry_run: bool | None = None
-    object: _Read = None
+    object: _Read = None  # type: ignore[assignment]
     old_object: msgspec.Raw = msgspec.Raw(b"null")
 
-    def old_body(self) -> Object:
-        return mapping(_decode(_OBJECT_DECODER, self.old_object))
 
-
-class _Review(msgspec.Struct, rename="camel", gc=False):
+class _Review(msgspec.Struct, Generic[_Read], rename="camel", gc=False):
     api_version: str | None = None
     kind: str | None = None
-    request: Request | None = None
+    request: Request[_Read] | None = None
 
 
-_T = TypeVar("_T")
-_REVIEW_DECODER = msgspec.json.Decoder(_Review)
-_OBJECT_DECODER = msgspec.json.Decoder(_Read)
 _encode = msgspec.json.Encoder().encode
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def decode_request(body: bytes | bytearray) -> Request:
-    review = _decode(_REVIEW_DECODER, body)
-    if review.kind != KIND or review.api_version != API_VERSION:
-        raise BadReview(f"not an AdmissionReview: kind must be {KIND} and apiVersion {API_VERSION}")
-    if review.request is None or not review.request.uid:
-        raise BadReview("the AdmissionReview has no request.uid")
-    return review.request
+class Decoder:
+    """It keeps of an object only the fields that the plan's rules declare."""
+
+    def __init__(self, plan: Plan) -> None:
+        fields = projection(merge(IDENTITY, *plan.decoded.values()))
+        self._review: msgspec.json.Decoder[_Review[Any]] = msgspec.json.Decoder(_Review[fields])  # type: ignore[valid-type]
+        self._object = msgspec.json.Decoder(fields)
+
+    def request(self, body: bytes | bytearray) -> Request[Any]:
+        review = _decode(self._review, body)
+        if review.kind != KIND or review.api_version != API_VERSION:
+            raise BadReview(f"not an AdmissionReview: kind must be {KIND} and apiVersion {API_VERSION}")
+        if review.request is None or not review.request.uid:
+            raise BadReview("the AdmissionReview has no request.uid")
+        return review.request
+
+    def old_body(self, request: Request[Any]) -> Object:
+        return mapping(_decode(self._object, request.old_object))
+
+
+decoder_for = lru_cache(maxsize=4)(Decoder)
 
 
 def _decode(decoder: msgspec.json.Decoder[_T], content: bytes | bytearray | msgspec.Raw) -> _T:

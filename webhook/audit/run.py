@@ -5,21 +5,23 @@ from datetime import UTC, datetime
 
 from webhook.audit.confirm import Rereader
 from webhook.audit.cycles import with_dependents
-from webhook.audit.facts import AuditFacts
+from webhook.audit.reader import AuditReader
 from webhook.audit.scan import Progress, Scan, scan
-from webhook.capacity.shapes import NODE_FIELDS, shapes_of
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import Discovery, discover
-from webhook.engine import Engine, Finding, Skipped
+from webhook.engine import Engine, Skipped
 from webhook.errors import UsageError
-from webhook.kube.discovery import WELL_KNOWN, is_built_in_group
-from webhook.kube.kinds import BROADCAST_JOB, POD, Kind
-from webhook.kube.nodes import NodeShape
+from webhook.kube.discovery import is_built_in_group
+from webhook.kube.kinds import Kind
 from webhook.kube.owners import OWNERS_PATH
 from webhook.kube.values import dig, text
 from webhook.output.report import Entry, Failure, Report
 from webhook.rules.facts import Facts
-from webhook.rules.model import Reads, Stage, Subject, merge_reads
+from webhook.rules.field_type import FIELD_TYPE
+from webhook.rules.model import Reads, Stage, Subject
+from webhook.rules.owner_targets import cycle, missing
+from webhook.rules.reads import merge_reads
+from webhook.rules.registry import RULES_BY_ID
 from webhook.text import quote
 
 
@@ -28,18 +30,22 @@ class Audit:
     report: Report
     discovery: Discovery
     namespace: str
-    # The uids of objects about which some question stayed open.
+    # The uids of objects about whose owners some question stayed open.
     undecided: set[str] = field(default_factory=set)
     # Those, and what they own: a cycle may close through an owner that was not seen.
     maybe_cyclic: set[str] = field(default_factory=set)
-    # Rules that are on but could not see all that they need.
+    # Each rule and uid for which the rule lacked a neighbour.
+    unjudged: set[tuple[str, str]] = field(default_factory=set)
+    # Rules that are on but could not run at all.
     blind_rules: set[str] = field(default_factory=set)
 
     def may_have_missed(self, rule: str, kind: Kind, uid: str) -> bool:
         """Whether an earlier finding could still hold although this audit does not repeat it."""
+        follows_owners = rule in RULES_BY_ID and RULES_BY_ID[rule].check is cycle
         return (
             rule in self.blind_rules
-            or uid in (self.maybe_cyclic if rule == "owner-cycle" else self.undecided)
+            or (rule, uid) in self.unjudged
+            or uid in (self.maybe_cyclic if follows_owners else self.undecided)
             or any(skipped.covers(kind) for skipped in self.report.skipped_kinds)
         )
 
@@ -47,79 +53,71 @@ class Audit:
 def run_audit(cluster: Cluster, engine: Engine, namespace: str, progress: Progress) -> Audit:
     discovery = discover(cluster)
     rereader = Rereader(cluster, namespace)
-    shapes = () if engine.config.capacity.nodes else _cluster_shapes(cluster)
-    facts = AuditFacts(cluster, discovery, rereader, engine.config.capacity, shapes or (), datetime.now(UTC))
-    scanned = scan(cluster, discovery, _needed_reads(engine, facts), namespace, progress)
+    reader = AuditReader(cluster, discovery, engine.plan, rereader)
+    facts = Facts(engine.config.capacity, reader, datetime.now(UTC))
+    idle = {skipped.rule for skipped in engine.skipped(facts, Stage.AUDIT)}
+    scanned = scan(reader, _needed_reads(engine, idle), namespace, progress)
     if not scanned.listed_kinds and not scanned.errors:
         where = f" in namespace {quote(namespace)}" if namespace else ""
         raise UsageError(
             f"this account may not list anything{where}; bind it to the view ClusterRole, or give -n"
         )
-    facts.learn(scanned)
+    reader.learn(scanned)
 
-    report = Report(
-        len(scanned.places), [], engine.skipped(facts, Stage.AUDIT), scanned.skipped, scanned.errors
-    )
-    audit = Audit(report, discovery, namespace)
-    _judge(audit, scanned, engine, facts, rereader)
+    report = Report(len(scanned.places), [], [], scanned.skipped, scanned.errors)
+    audit = Audit(report, discovery, namespace, blind_rules=idle if reader.shapes is None else set())
+    _judge(audit, scanned, engine, facts, reader, rereader)
     audit.maybe_cyclic = with_dependents(audit.undecided, scanned.owners)
-    if shapes is None:
-        audit.blind_rules |= {skipped.rule for skipped in report.skipped}
-    if any(skipped.covers(POD) for skipped in report.skipped_kinds) and discovery.catalog.named(
-        BROADCAST_JOB.name
-    ):
-        audit.blind_rules.add("broadcastjob-stuck")
-    for resource, error in facts.unreadable.items():
-        report.skipped.append(Skipped("owner-missing", f"owners of kind {resource.kind} could not be read"))
+    report.skipped = engine.skipped(facts, Stage.AUDIT)
+    for resource, error in reader.unreadable.items():
+        reason = f"owners of kind {resource.kind} could not be read"
+        report.skipped += [
+            Skipped(rule.id, reason) for rule in engine.rules(Stage.AUDIT) if rule.check is missing
+        ]
         if error.status not in (403, 404, 503):
             report.errors.append(Failure(f"cannot read an owner of kind {resource.kind}: {error}"))
+    report.errors += [
+        Failure(f"cannot read {kind.resource}: {error}") for kind, error in reader.failures.items()
+    ]
     if not report.objects:
         where = f"namespace {quote(namespace)}" if namespace else "the kinds that this account may list"
         report.errors.append(Failure(f"no object found in {where}"))
     return audit
 
 
-def _cluster_shapes(cluster: Cluster) -> tuple[NodeShape, ...] | None:
-    try:
-        return shapes_of(cluster.list(WELL_KNOWN["v1", "Node"], NODE_FIELDS))
-    except ClusterError:
-        return None
-
-
-def _needed_reads(engine: Engine, facts: Facts) -> Reads:
-    skipped = {each.rule for each in engine.skipped(facts, Stage.AUDIT)}
+def _needed_reads(engine: Engine, idle: set[str]) -> Reads:
     return merge_reads(
         {
             kind: schema
-            for kind, schema in rule.reads.items()
+            for kind, schema in engine.plan.reads(rule).items()
             # The API server has already checked the types in a built-in kind.
-            if rule.id != "field-type" or not is_built_in_group(kind.group)
+            if rule.id != FIELD_TYPE or not is_built_in_group(kind.group)
         }
         for rule in engine.rules(Stage.AUDIT)
-        if rule.id not in skipped
+        if rule.id not in idle
     )
 
 
-def _judge(audit: Audit, scanned: Scan, engine: Engine, facts: AuditFacts, rereader: Rereader) -> None:
+def _judge(
+    audit: Audit, scanned: Scan, engine: Engine, facts: Facts, reader: AuditReader, rereader: Rereader
+) -> None:
     for body in scanned.suspects():
         uid = text(dig(body, "metadata", "uid"))
         place = scanned.places[uid]
         subject = Subject(body, place.resource.api_version, place.resource.group_kind, place.namespace)
-        unknown_before = facts.unknown_lookups
+        reader.unknown_owners = reader.missing_owners = 0
+        facts.trace.undecided.clear()
         findings = engine.judge(subject, facts, Stage.AUDIT)
-        if facts.unknown_lookups > unknown_before:
+        if reader.unknown_owners:
             audit.undecided.add(uid)
-        if any(map(_is_a_miss, findings)) and _has_moved_on(subject, scanned, rereader):
-            findings = [finding for finding in findings if not _is_a_miss(finding)]
+        audit.unjudged |= {(rule, uid) for rule in facts.trace.undecided}
+        if findings and reader.missing_owners and _has_moved_on(subject, scanned, rereader):
+            findings = [finding for finding in findings if finding.path[:2] != OWNERS_PATH]
         audit.report.findings += [
             Entry(finding, subject.api_version, subject.kind.name, place.namespace, place.name, uid)
             for finding in findings
         ]
     audit.report.findings.sort(key=lambda entry: (entry.namespace, entry.kind, entry.name))
-
-
-def _is_a_miss(finding: Finding) -> bool:
-    return finding.rule == "owner-missing"
 
 
 def _has_moved_on(subject: Subject, scanned: Scan, rereader: Rereader) -> bool:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import msgspec
 
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.discovery import Discovery
+from webhook.cluster.neighbours import as_subject
+from webhook.cluster.snapshot import SnapshotReader
 from webhook.kube.discovery import Resource
-from webhook.kube.kinds import BROADCAST_JOB, EVERY_KIND, POD, Kind
+from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.owners import OWNERS, OWNERS_PATH, owner_references
-from webhook.kube.schema import Schema, merge
+from webhook.kube.schema import Schema, merge, trimmed
 from webhook.kube.values import Object, dig, text
+from webhook.objects.reader import Target
 from webhook.output.report import Failure, SkippedKind
-from webhook.rules.broadcast_lifecycle import POD_FIELDS
-from webhook.rules.facts import Target
 from webhook.rules.model import Reads
 
 # A second view of the core Events, and views that store nothing.
@@ -35,8 +35,8 @@ class Scan:
     places: dict[str, Target] = field(default_factory=dict)
     # For each uid, the uids that its references name.
     owners: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    # For each BroadcastJob's uid, its pods.
-    pods: dict[str, list[Object]] = field(default_factory=dict)
+    # For each kind that rules consult, whether the index has all of it.
+    indexed_kinds: dict[Kind, bool] = field(default_factory=dict)
     listed_kinds: int = 0
     skipped: list[SkippedKind] = field(default_factory=list)
     errors: list[Failure] = field(default_factory=list)
@@ -51,11 +51,7 @@ class Scan:
             resource, text(dig(body, "metadata", "namespace")), text(dig(body, "metadata", "name"))
         )
         if dig(body, *OWNERS_PATH):
-            references = owner_references(body)
-            self.owners[uid] = tuple(reference.uid for reference in references)
-            if resource.group_kind == POD:
-                for job in {reference.uid for reference in references if reference.is_of(BROADCAST_JOB)}:
-                    self.pods.setdefault(job, []).append(body)
+            self.owners[uid] = tuple(reference.uid for reference in owner_references(body))
         elif not has_rules:
             return
         self._suspects.append(msgspec.json.encode(body))
@@ -64,8 +60,9 @@ class Scan:
         return map(msgspec.json.decode, self._suspects)
 
 
-def scan(cluster: Cluster, discovery: Discovery, reads: Reads, namespace: str, progress: Progress) -> Scan:
-    """`reads` is what the rules need beyond owner references. Other kinds are listed as metadata only."""
+def scan(reader: SnapshotReader, reads: Reads, namespace: str, progress: Progress) -> Scan:
+    """It also fills the reader's index. Kinds that no rule reads or consults are listed as metadata only."""
+    cluster, discovery, consulted = reader.cluster, reader.discovery, reader.needs.fields
     scanned = Scan()
     scanned.skipped += [
         SkippedKind(name, "", "its aggregated API is unavailable") for name in sorted(discovery.unavailable)
@@ -77,22 +74,23 @@ def scan(cluster: Cluster, discovery: Discovery, reads: Reads, namespace: str, p
         and resource.group_kind not in _NOT_STORED
         and (resource.namespaced or not namespace)
     ]
-    # First, because whether there is one decides how much of each pod is needed.
-    resources.sort(key=lambda resource: resource.group_kind != BROADCAST_JOB)
-    has_broadcast_jobs = False
     for done, resource in enumerate(resources):
         kind = resource.group_kind
-        schema: Schema = merge(OWNERS, reads.get(EVERY_KIND, {}), reads.get(kind, {}))
-        if kind == POD and has_broadcast_jobs:
-            schema = merge(schema, POD_FIELDS)
+        schema: Schema = merge(
+            OWNERS, reads.get(EVERY_KIND, {}), reads.get(kind, {}), consulted.get(kind, {})
+        )
         progress(done, len(resources), resource.plural, len(scanned.places))
+        scanned.indexed_kinds |= {kind: False} if kind in consulted else {}
         try:
             for count, body in enumerate(cluster.list(resource, schema, namespace), 1):
                 scanned.add(resource, body, has_rules=kind in reads)
-                has_broadcast_jobs |= kind == BROADCAST_JOB
+                if kind in consulted:
+                    neighbour = as_subject(resource, trimmed(body, consulted[kind]))
+                    reader.index.add(neighbour, text(dig(body, "metadata", "namespace")))
                 if count % 500 == 0:
                     progress(done, len(resources), resource.plural, len(scanned.places))
             scanned.listed_kinds += 1
+            scanned.indexed_kinds |= {kind: True} if kind in consulted else {}
         except ClusterError as error:
             _record_failure(scanned, cluster, resource, error)
     return scanned

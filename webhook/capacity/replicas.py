@@ -1,63 +1,24 @@
-"""How many pods each kind of workload wants, and from which template."""
+"""The ways in which a kind of workload says how many pods it wants."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from webhook.capacity.constraints import NodeConstraints, read_constraints
-from webhook.capacity.neighbours import Neighbour, read_neighbour
-from webhook.kube import kinds
-from webhook.kube.kinds import Kind
-from webhook.kube.percent import parse_digits, parse_percent
-from webhook.kube.schema import ANY, BOOLEAN, INTEGER, STRING, MapOf, Schema, merge
-from webhook.kube.selectors import read_labels
-from webhook.kube.values import INT64_MAX, Object, dig, integer, mapping, mappings, text
-from webhook.kube.workloads import (
-    BROADCAST_JOBS,
-    DAEMON_SETS,
-    JOBS,
-    POD_QUANTITIES,
-    POD_SPECS,
-    SCALABLE,
-    at_each,
-)
+from webhook.kube.paths import Path
+from webhook.kube.percent import parse_digits, parse_percent, percent_of
+from webhook.kube.schema import ANY, BOOLEAN, INTEGER, STRING, Schema, merge, under
+from webhook.kube.values import INT64_MAX, Object, dig, integer, mapping, mappings
+
+Keys = tuple[str, ...]
 
 _JOB_ENDINGS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
-_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
-_PAUSE_FIELDS = {kinds.CRON_JOB: "suspend", kinds.ADVANCED_CRON_JOB: "paused"}
-
-_COUNT_READS: tuple[dict[Kind, Schema], ...] = (
-    {kind: {"spec": {"replicas": INTEGER}} for kind in SCALABLE},
-    at_each(JOBS, {"spec": {"parallelism": INTEGER, "completions": INTEGER, "suspend": BOOLEAN}}),
-    at_each(
-        BROADCAST_JOBS,
-        {"spec": {"parallelism": ANY, "paused": BOOLEAN, "completionPolicy": {"type": STRING}}},
-    ),
-    {kind: {"spec": {field: BOOLEAN}} for kind, field in _PAUSE_FIELDS.items()},
-    {
-        kinds.POD: {"status": {"phase": ANY}},
-        kinds.JOB: {"status": {"succeeded": ANY, "active": ANY, "conditions": ANY}},
-        kinds.BROADCAST_JOB: {"status": {"conditions": ANY}},
-    },
-)
-# For each kind of workload, the fields that decide how many pods it wants.
-COUNT_FIELDS = {kind: merge({}, *(reads.get(kind, {}) for reads in _COUNT_READS)) for kind in POD_SPECS}
-# The fields of a pod's spec that decide whether an empty node can hold it.
-FIT_FIELDS = merge(
-    POD_QUANTITIES,
-    dict.fromkeys(("nodeName", "affinity", "tolerations", "runtimeClassName", "schedulingGates"), ANY),
-    {"nodeSelector": MapOf(STRING), "initContainers": [{"restartPolicy": ANY}]},
-)
-_PORTS: Schema = [{"ports": ANY}]
-# The fields of a pod or template that decide how many a node can hold.
-POD_TEMPLATE_FIELDS: Schema = {
-    "metadata": {"labels": ANY},
-    "spec": merge(FIT_FIELDS, {"hostNetwork": BOOLEAN, "containers": _PORTS, "initContainers": _PORTS}),
-}
+_JOB: Schema = {"spec": {"parallelism": INTEGER, "completions": INTEGER, "suspend": BOOLEAN}}
+_BROADCAST: Schema = {"spec": {"parallelism": ANY, "paused": BOOLEAN, "completionPolicy": {"type": STRING}}}
 
 
 class Wanted(NamedTuple):
     pods: int
     # Where the object says so.
-    path: tuple[str, ...] = ()
+    path: Path = ()
     # One pod on each eligible node, and `pods` is only the limit: a count, or a percentage of the nodes.
     per_node: bool = False
     is_percent: bool = False
@@ -66,53 +27,52 @@ class Wanted(NamedTuple):
 
     def on(self, eligible_nodes: int) -> int:
         """The pods of a workload that runs one on each node."""
-        return min(eligible_nodes, -(-self.pods * eligible_nodes // 100) if self.is_percent else self.pods)
+        return min(eligible_nodes, percent_of(self.pods, eligible_nodes) if self.is_percent else self.pods)
 
 
-class Workload(NamedTuple):
-    kind: Kind
-    body: Object
-    wanted: Wanted
-    pod_path: tuple[str, ...]
+class Count(NamedTuple):
+    """The fields of an object that decide how many pods it wants, and the function that reads them."""
 
-    @property
-    def pod_spec(self) -> Object:
-        return mapping(dig(self.body, *self.pod_path))
-
-    @property
-    def is_daemon(self) -> bool:
-        return self.kind in DAEMON_SETS
-
-    def constraints(self) -> NodeConstraints:
-        return read_constraints(self.pod_spec, self.is_daemon)
-
-    def neighbour(self, namespace: str) -> Neighbour:
-        labels = read_labels(dig(self.body, *self.pod_path[:-1], "metadata", "labels"))
-        if self.kind == kinds.JOB:
-            labels = dict.fromkeys(_JOB_NAME_LABELS, text(dig(self.body, "metadata", "name"))) | labels
-        return read_neighbour(self.pod_spec, namespace, labels)
+    fields: Schema
+    read: Callable[[Object], Wanted]
 
 
-def read_workload(kind: Kind, body: Object) -> Workload | None:
-    """None for a kind that makes no pods, and for an AdvancedCronJob with neither kind of pod template."""
-    if kind == kinds.POD:
-        ended = dig(body, "status", "phase") in ("Succeeded", "Failed")
-        return Workload(kind, body, Wanted(int(not ended), is_finished=ended), ("spec",))
-    if kind in SCALABLE:
-        wanted = Wanted(pod_count(dig(body, "spec", "replicas"), 1), ("spec", "replicas"))
-        return Workload(kind, body, wanted, POD_SPECS[kind][0])
-    if kind in DAEMON_SETS:
-        return Workload(kind, body, Wanted(INT64_MAX, per_node=True), POD_SPECS[kind][0])
-    for places, count in ((JOBS, _job_pods), (BROADCAST_JOBS, _broadcast_pods)):
-        for place in places.get(kind, ()):
-            if type(job := dig(body, *place)) is dict:
-                # A template has no status of its own.
-                wanted = count(mapping(job.get("spec")), {} if place else mapping(job.get("status")))
-                if place and dig(body, "spec", _PAUSE_FIELDS[kind]) is True:
-                    wanted = wanted._replace(pods=0)
-                wanted = wanted._replace(path=(*place, "spec", "parallelism"))
-                return Workload(kind, body, wanted, (*place, "spec", "template", "spec"))
-    return None
+def replicas_at(*path: str, default: int = 1) -> Count:
+    return Count(under(path, INTEGER), lambda body: Wanted(pod_count(dig(body, *path), default), path))
+
+
+def job_at(*place: str, paused: Keys = ()) -> Count:
+    """For the Job at `place`. With no place the object is the Job, and its status counts too."""
+    status: Schema = dict.fromkeys(("succeeded", "active", "conditions"), ANY)
+    return _embedded(place, paused, _JOB, status, _job_pods)
+
+
+def broadcast_job_at(*place: str, paused: Keys = ()) -> Count:
+    return _embedded(place, paused, _BROADCAST, {"conditions": ANY}, _broadcast_pods)
+
+
+def _embedded(
+    place: Keys, paused: Keys, fields: Schema, status: Schema, count: Callable[[Object, Object], Wanted]
+) -> Count:
+    path = (*place, "spec", "parallelism")
+
+    def read(body: Object) -> Wanted:
+        # A template has no status of its own.
+        wanted = count(mapping(dig(body, *place, "spec")), {} if place else mapping(body.get("status")))
+        pods = 0 if paused and dig(body, *paused) is True else wanted.pods
+        return Wanted(pods, path, *wanted[2:])
+
+    pause = under(paused, BOOLEAN) if paused else {}
+    return Count(merge(under(place, fields), pause, {} if place else {"status": status}), read)
+
+
+def _one_pod(pod: Object) -> Wanted:
+    ended = dig(pod, "status", "phase") in ("Succeeded", "Failed")
+    return Wanted(int(not ended), is_finished=ended)
+
+
+ONE_POD = Count({"status": {"phase": ANY}}, _one_pod)
+ON_EACH_NODE = Count({}, lambda body: Wanted(INT64_MAX, per_node=True))
 
 
 def pod_count(value: object, default: int) -> int:

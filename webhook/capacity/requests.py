@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from webhook.kube.quantity import MILLI, parse_quantity, scheduler_units
-from webhook.kube.values import Object, mapping, mappings
+from webhook.kube.values import Object, divide_up, mapping, mappings
 
 # By resource, in the scheduler's units: millicores of CPU, and whole units of all else.
 Amounts = Mapping[str, int]
@@ -51,7 +51,7 @@ def _container_requests(container: Object) -> dict[str, int]:
 def _amounts(quantities: object) -> dict[str, int]:
     """In billionths. The API server rounds each quantity up to a thousandth before anything is summed."""
     return {
-        name: -(-max(0, parse_quantity(value) or 0) // MILLI) * MILLI
+        name: divide_up(max(0, parse_quantity(value) or 0), MILLI) * MILLI
         for name, value in mapping(quantities).items()
     }
 

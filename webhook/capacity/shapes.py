@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from sys import intern
 
 from webhook.kube.nodes import BASIC_RESOURCES, HOSTNAME, NODE_NAME, NodeShape, Taint
 from webhook.kube.quantity import format_amount, parse_quantity
@@ -47,10 +48,12 @@ def read_node(node: Object) -> NodeShape:
     }
     if dig(node, "spec", "unschedulable") is True:
         taints.add(_CORDON)
+    # Thousands of nodes have the same few strings.
+    labels = read_labels(dig(node, "metadata", "labels"))
     return NodeShape(
         name,
         dict.fromkeys((*BASIC_RESOURCES, "pods"), 0) | allocatable,
-        read_labels(dig(node, "metadata", "labels")) | {NODE_NAME: name},
+        {**{intern(key): intern(value) for key, value in labels.items()}, NODE_NAME: name},
         tuple(sorted(taints)),
     )
 

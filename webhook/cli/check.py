@@ -1,18 +1,15 @@
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from webhook.check.run import Check
+from webhook.cli.connection import cluster_options, credentials_from
 from webhook.cli.options import config_option
 from webhook.cli.reporting import finish, report_options
 from webhook.engine import Engine
-from webhook.kube.values import dig, text
+from webhook.errors import UsageError
 from webhook.loader.config_file import load_config
-from webhook.loader.manifests import NO_OBJECT, Document, PassedOver, load
-from webhook.output.report import Entry, Report
-from webhook.rules.facts import Facts
-from webhook.rules.model import Stage
+from webhook.loader.manifests import NO_OBJECT, load
 
 
 @click.command()
@@ -22,6 +19,11 @@ from webhook.rules.model import Stage
 @click.option("-n", "--namespace", metavar="NAME", help="The namespace of objects that name none.")
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Files or folders to leave out. Repeats.")
 @click.option("--allow-empty", is_flag=True, help="Finding no object is not an error.")
+@click.option("--complete", is_flag=True, help="The input is rendered, and is all that its namespaces hold.")
+@click.option(
+    "--cluster", "use_cluster", is_flag=True, help="Judge the files as if applied over the cluster."
+)
+@cluster_options
 def check(
     paths: tuple[str, ...],
     config_file: Path | None,
@@ -30,35 +32,30 @@ def check(
     namespace: str | None,
     exclude: tuple[str, ...],
     allow_empty: bool,
+    complete: bool,
+    use_cluster: bool,
+    kubeconfig: Path | None,
+    context: str | None,
+    in_cluster: bool,
 ) -> None:
-    """Run the rules on files, with no cluster.
+    """Run the rules on files.
 
-    A PATH is a file, a folder or - (standard input), and is read as kubectl reads it.
+    A PATH is a file, a folder or - (standard input), and is read as kubectl reads it. An object that is not
+    in the files is unknown, unless you give --complete or --cluster. With --cluster it only reads.
     """
-    config = load_config(config_file)
-    engine, facts = Engine(config), Facts(config.capacity)
-    report = Report(skipped=engine.skipped(facts, Stage.CHECK))
-    for loaded in load(paths, exclude):
-        if isinstance(loaded, Document):
-            report.objects += 1
-            report.findings += _entries(loaded, engine, facts, namespace)
-        elif isinstance(loaded, PassedOver):
-            report.passed_over += 1
-        else:
-            report.errors.append(loaded)
+    if not use_cluster and (kubeconfig or context or in_cluster):
+        raise UsageError("--kubeconfig, --context and --in-cluster need --cluster; add it, or leave them out")
+    if complete and use_cluster:
+        raise UsageError("--complete does not go with --cluster, which shows what else exists; give one")
+    engine, stored = Engine(load_config(config_file)), None
+    if use_cluster:
+        from webhook.check.applying import StoredObjects
+        from webhook.cluster.client import Cluster
+
+        credentials = credentials_from(kubeconfig, context, in_cluster)
+        stored = StoredObjects(Cluster(credentials), engine.plan)
+        namespace = namespace or credentials.namespace()
+    report = Check(engine, namespace, complete, stored).run(load(paths, exclude))
     if not (report.objects or report.errors or allow_empty):
         report.errors.append(NO_OBJECT)
     finish(report, output, fail_on)
-
-
-def _entries(document: Document, engine: Engine, facts: Facts, namespace: str | None) -> Iterator[Entry]:
-    subject = document.subject(namespace)
-    if "status" in subject.body:  # The API server discards it: an exported, finished Job runs again.
-        subject = subject.with_body(subject.body | {"status": None})
-    for finding in engine.judge(subject, facts):
-        position = document.position(finding.path)
-        if subject.kind.name == "Secret":  # Reports end up in CI logs.
-            position = replace(position, source="")
-        name = subject.name or text(dig(subject.body, "metadata", "generateName"))
-        shown_namespace = "" if subject.is_cluster_scoped else subject.namespace or ""
-        yield Entry(finding, subject.api_version, subject.kind.name, shown_namespace, name, position=position)

@@ -31,22 +31,27 @@ _OPTIONS = (
     ),
     click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
     click.option("--in-cluster", is_flag=True, help="Use the pod's service account."),
-    click.option(
-        "-n",
-        "--namespace",
-        default="",
-        metavar="NAME",
-        callback=_namespace,
-        help="Of the cluster, only this namespace.",
-    ),
+)
+_NAMESPACE_OPTION = click.option(
+    "-n",
+    "--namespace",
+    default="",
+    metavar="NAME",
+    callback=_namespace,
+    help="Of the cluster, only this namespace.",
 )
 
 
-def connection_options(command: _Command) -> _Command:
-    """Adds the parameters `kubeconfig`, `context`, `in_cluster` and `namespace`."""
+def cluster_options(command: _Command) -> _Command:
+    """Adds the parameters `kubeconfig`, `context` and `in_cluster`."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def connection_options(command: _Command) -> _Command:
+    """Adds those, and `namespace`."""
+    return cluster_options(_NAMESPACE_OPTION(command))
 
 
 def credentials_from(kubeconfig: Path | None, context: str | None, in_cluster: bool) -> "Credentials":

@@ -27,7 +27,7 @@ def rules(rule_id: str | None) -> None:
 def explain(rule: Rule) -> str:
     """The rule's manual, as Markdown."""
     examples = files("webhook.rules").joinpath("examples", f"{rule.id}.yaml").read_text("utf-8")
-    bad, good = (example.strip() for example in examples.split("\n---\n"))
+    bad, good = (example.strip() for example in examples.split("\n--- # good\n"))
     strict = f", `{rule.strict}` in the strict profile" if rule.strict else ""
     return (
         f"{rule.manual}\n\nDefault: `{rule.default}`{strict}. Modes: {', '.join(rule.modes)}. "

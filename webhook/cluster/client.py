@@ -23,6 +23,8 @@ _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _PAGE_SIZE = 500
 _CONNECT_SECONDS = 5
+# The API server sends a bookmark every minute, so a watch that is quiet for longer may be dead.
+_QUIET_SECONDS = 90
 _MOST_EXPIRIES = 20
 _RELOAD_PAUSE_SECONDS = 1
 
@@ -45,6 +47,13 @@ class Answer(NamedTuple):
             return msgspec.json.decode(self.content, type=type_)
         except (ValueError, RecursionError) as error:
             raise ClusterError(f"the API server's answer cannot be read: {error}", 200) from None
+
+
+class Page(NamedTuple):
+    items: list[Object]
+    # Empty on the last page.
+    next_token: str
+    version: str
 
 
 class Cluster:
@@ -73,30 +82,84 @@ class Cluster:
         return _typed(answer.decode(_object_type(_Key(schema))), resource)
 
     def list(
-        self, resource: Resource, schema: Schema | None, namespace: str = "", **query: str
+        self,
+        resource: Resource,
+        schema: Schema | None,
+        namespace: str = "",
+        size: int = _PAGE_SIZE,
+        **query: str,
     ) -> Iterator[Object]:
         """Every object once, a page at a time. With a schema, only those fields."""
-        headers = {"Accept": _METADATA_LIST if _is_metadata(schema) else JSON}
         seen: set[tuple[str, str]] = set()
         token, expiries = "", 0
         while True:
             try:
-                paging = {"limit": str(_PAGE_SIZE)} | ({"continue": token} if token else {})
-                answer = self.request("GET", path_of(resource, namespace), query | paging, headers=headers)
+                page = self.page(resource, schema, namespace, token, size, query)
             except ClusterError as error:
                 if error.status != 410 or (expiries := expiries + 1) > _MOST_EXPIRIES:
                     raise
                 # The server may offer a token that goes on in a newer snapshot. Otherwise start again.
                 token = text(dig(error.body, "metadata", "continue"))
                 continue
-            page = answer.decode(_page_type(_Key(schema)))
-            for item in page.get("items") or ():
+            for item in page.items:
                 key = (text(dig(item, "metadata", "namespace")), text(dig(item, "metadata", "name")))
                 if key not in seen:
                     seen.add(key)
-                    yield _typed(item, resource)
-            if not (token := text(dig(page, "metadata", "continue"))):
+                    yield item
+            if not (token := page.next_token):
                 return
+
+    def page(
+        self,
+        resource: Resource,
+        schema: Schema | None,
+        namespace: str,
+        token: str,
+        size: int,
+        query: Mapping[str, str],
+    ) -> Page:
+        headers = {"Accept": _METADATA_LIST if _is_metadata(schema) else JSON}
+        paging = {"limit": str(size)} | ({"continue": token} if token else {})
+        answer = self.request("GET", path_of(resource, namespace), {**query, **paging}, headers=headers)
+        page = answer.decode(_page_type(_Key(schema)))
+        return Page(
+            [_typed(item, resource) for item in page.get("items") or ()],
+            text(dig(page, "metadata", "continue")),
+            text(dig(page, "metadata", "resourceVersion")),
+        )
+
+    def watch(
+        self, resource: Resource, schema: Schema, version: str, query: Mapping[str, str]
+    ) -> Iterator[tuple[str, Object]]:
+        """Each change after `version`, as its type and object. It returns once the server has agreed.
+
+        The iterator ends when the server ends the watch, and raises ClusterError if it breaks.
+        """
+        options = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version, **query}
+        target = f"{path_of(resource)}?{urlencode(options)}"
+        headers = {"Accept": _METADATA if _is_metadata(schema) else JSON}
+        response = self._send("GET", target, None, headers, is_stream=True)
+        if response.status == 401 and self._reload():
+            response = self._send("GET", target, None, headers, is_stream=True)
+        if response.status != 200:
+            raise _refusal(response.status, response.data)
+        return self._events(response.response, resource, _event_type(_Key(schema)))
+
+    def _events(self, stream: Any, resource: Resource, event_type: Any) -> Iterator[tuple[str, Object]]:
+        try:
+            for line in stream:
+                event = Answer(line).decode(event_type)
+                if event["type"] == "ERROR":
+                    status = Answer(line).decode()["object"]
+                    raise ClusterError(text(status.get("message"))[:500], status.get("code", 0), status)
+                yield event["type"], _typed(event["object"], resource)
+        except urllib3.exceptions.ReadTimeoutError:
+            return  # Only a new request tells a quiet watch from a dead connection.
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise self._unreachable(error) from None
+        finally:
+            stream.close()
+            stream.release_conn()
 
     def request(
         self,
@@ -122,24 +185,30 @@ class Cluster:
             raise _refusal(response.status, response.data)
         return Answer(response.data, response.headers.get("ETag", ""))
 
-    def _send(self, method: str, target: str, body: object, headers: dict[str, str]) -> Any:
+    def _send(
+        self, method: str, target: str, body: object, headers: dict[str, str], is_stream: bool = False
+    ) -> Any:
         api = self._api
         try:
             _, host, headers, _, _ = api.param_serialize(
                 method, "", header_params=headers, auth_settings=["BearerToken"]
             )
-            timeout = (min(_CONNECT_SECONDS, self._timeout), self._timeout)
+            timeout = (min(_CONNECT_SECONDS, self._timeout), _QUIET_SECONDS if is_stream else self._timeout)
             response = api.call_api(method, host + target, headers, body, _request_timeout=timeout)
-            response.read()
+            if not is_stream or response.status != 200:
+                response.read()
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
-            cause = getattr(error, "reason", None) or error
-            if isinstance(cause, urllib3.exceptions.SSLError):
-                self._reload()  # The CA or the client certificate may have been replaced.
-            reason = re.sub(
-                r"^.*?(Connection|ConnectionPool)\(.*?\): |<.*?>[:,] ", "", " ".join(str(cause).split())
-            )
-            raise ClusterError(f"cannot reach the cluster at {api.configuration.host}: {reason}") from None
+            raise self._unreachable(error) from None
         return response
+
+    def _unreachable(self, error: Exception) -> ClusterError:
+        cause = getattr(error, "reason", None) or error
+        if isinstance(cause, urllib3.exceptions.SSLError):
+            self._reload()  # The CA or the client certificate may have been replaced.
+        reason = re.sub(
+            r"^.*?(Connection|ConnectionPool)\(.*?\): |<.*?>[:,] ", "", " ".join(str(cause).split())
+        )
+        return ClusterError(f"cannot reach the cluster at {self._api.configuration.host}: {reason}")
 
     def _reload(self) -> bool:
         """Read the credentials again, for a token that was rotated on disk."""
@@ -203,3 +272,8 @@ def _object_type(key: _Key) -> Any:
 def _page_type(key: _Key) -> Any:
     fields = {"metadata": Any, "items": list[_object_type(key)] | None}  # type: ignore[misc]
     return TypedDict("Page", fields, total=False)  # type: ignore[operator]
+
+
+@lru_cache(maxsize=128)
+def _event_type(key: _Key) -> Any:
+    return TypedDict("Event", {"type": str, "object": _object_type(key)})  # type: ignore[operator]

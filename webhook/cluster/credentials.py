@@ -15,6 +15,7 @@ from kubernetes import client, config
 from webhook.errors import UsageError
 
 _POOLED_CONNECTIONS = 16
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,21 @@ class Credentials:
         api.user_agent = "draftmark"
         return api
 
+    def namespace(self) -> str:
+        """Where kubectl would put an object that names no namespace."""
+        with _explained("cannot tell the namespace of the context"):
+            if self.in_cluster:
+                return _POD_NAMESPACE.read_text().strip() or "default"
+            contexts, current = config.list_kube_config_contexts(self._files)
+            chosen = next((each for each in contexts if each["name"] == self.context), current)
+        return str(chosen["context"].get("namespace") or "default")
+
+    @property
+    def _files(self) -> str:
+        return str(self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
+
     def _load_kubeconfig(self, settings: Any) -> None:
-        files = str(self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
+        files = self._files
         if not any(os.path.exists(os.path.expanduser(file)) for file in files.split(os.pathsep)):
             raise UsageError(f"there is no kubeconfig at {files}; give --kubeconfig FILE or --in-cluster")
         with _explained(f"cannot use the kubeconfig {files}"):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from webhook.cluster.client import JSON, Cluster, ClusterError
-from webhook.kube.discovery import Catalog, Resource
+from webhook.kube.discovery import Catalog, Resource, Unserved
+from webhook.kube.kinds import Kind
 
 _AGGREGATED = f"{JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
@@ -15,11 +16,16 @@ class _Kind(msgspec.Struct):
     kind: str = ""
 
 
+class _Subresource(msgspec.Struct):
+    subresource: str = ""
+
+
 class _Resource(msgspec.Struct, rename="camel"):
     resource: str
     response_kind: _Kind | None = None
     scope: str = ""
     verbs: tuple[str, ...] | None = None
+    subresources: tuple[_Subresource, ...] | None = None
 
 
 class _Version(msgspec.Struct):
@@ -55,13 +61,30 @@ class Discovery:
         self.unavailable = frozenset(name for name, version in versions if version.freshness == "Stale")
         self.catalog = Catalog(
             Resource(
-                name, each.response_kind.kind, each.resource, each.scope == "Namespaced", each.verbs or ()
+                name,
+                each.response_kind.kind,
+                each.resource,
+                each.scope == "Namespaced",
+                each.verbs or (),
+                any(sub.subresource == "scale" for sub in each.subresources or ()),
             )
             for name, version in versions
             if name not in self.unavailable
             for each in version.resources
             if each.response_kind and each.response_kind.kind
         )
+
+    def resolve(self, api_version: str, kind: str) -> Resource | Unserved | None:
+        """None if it is in an aggregated API that does not answer."""
+        if api_version in self.unavailable:
+            return None
+        return self.catalog.find(api_version, kind) or Unserved(self.catalog.likeliest(api_version, kind))
+
+    def resolve_kind(self, written: Kind) -> Resource | Unserved | None:
+        """The same, in any version."""
+        resolved = self.catalog.resolve_kind(written)
+        is_down = any(name.rpartition("/")[0] == written.group for name in self.unavailable)
+        return None if is_down and isinstance(resolved, Unserved) else resolved
 
     def preferred(self) -> list[Resource]:
         """Each resource once, at the best version that has it."""

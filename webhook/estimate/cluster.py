@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.replicas import COUNT_FIELDS, POD_TEMPLATE_FIELDS
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
+from webhook.capacity.pod_fields import POD_TEMPLATE_FIELDS
 from webhook.capacity.shapes import NODE_FIELDS, read_node
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import discover
@@ -16,9 +17,8 @@ from webhook.kube import kinds
 from webhook.kube.discovery import WELL_KNOWN, Resource
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import format_path
-from webhook.kube.schema import ANY, Schema, merge, under
+from webhook.kube.schema import ANY, Schema, merge
 from webhook.kube.values import Object, dig, text
-from webhook.kube.workloads import DAEMON_SETS, POD_SPECS
 from webhook.text import quote
 
 _TEMPLATE = merge(POD_TEMPLATE_FIELDS, {"spec": POD_SPEC_FIELDS})
@@ -27,10 +27,7 @@ _OBJECT: Schema = {
     "spec": {"selector": ANY, "volumeClaimTemplates": ANY},
 }
 _READS: dict[Kind, Schema] = {
-    **{
-        kind: merge(_OBJECT, COUNT_FIELDS[kind], *(under(path[:-1], _TEMPLATE) for path in paths))
-        for kind, paths in POD_SPECS.items()
-    },
+    **{kind: merge(_OBJECT, fields) for kind, fields in KNOWN_WORKLOADS.fields(_TEMPLATE).items()},
     kinds.BALANCER: {"spec": ANY},
     **{kind: {} for kind in UNMODELLED_KINDS},
 }
@@ -45,7 +42,12 @@ def read_cluster(cluster: Cluster, namespace: str) -> Inventory:
     inventory.nodes = [read_node(node) for node in _list_all(cluster, kinds.NODE, NODE_FIELDS)]
     for resource in resources:
         if resource.group_kind in _READS and resource.group_kind != kinds.POD:
-            _read_kind(inventory, cluster, resource, "" if resource.group_kind in DAEMON_SETS else namespace)
+            _read_kind(
+                inventory,
+                cluster,
+                resource,
+                "" if resource.group_kind in KNOWN_WORKLOADS.daemons else namespace,
+            )
     for pod in _list_all(cluster, kinds.POD, _READS[kinds.POD]):
         inventory.add_stored_pod(pod)
     return inventory

@@ -5,15 +5,16 @@ from datetime import datetime
 from typing import NamedTuple
 
 from webhook.capacity.constraints import NodeConstraints
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import Neighbour
-from webhook.capacity.replicas import Wanted, Workload
+from webhook.capacity.replicas import Wanted
 from webhook.capacity.requests import Amounts, pod_requests
+from webhook.capacity.workloads import Workload
 from webhook.estimate.unmodelled import unmodelled_in
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.owners import owner_references
 from webhook.kube.values import Object, dig, text
-from webhook.kube.workloads import PARENTS
 from webhook.text import plain
 
 
@@ -95,7 +96,7 @@ def read_demand(name: Name, workload: Workload) -> Demand:
 
 def controllers_of(name: Name, body: Object) -> tuple[Name, ...]:
     owner = next((each for each in owner_references(body) if each.is_controller), None)
-    kind = owner and next(filter(owner.is_of, PARENTS.get(name.kind, ())), None)
+    kind = owner and next(filter(owner.is_of, KNOWN_WORKLOADS.parents(name.kind)), None)
     if owner is None or kind is None:
         return ()
     parent = Name(kind, name.namespace, owner.name)

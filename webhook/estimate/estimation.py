@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from webhook.capacity.constraints import NAMING_KEYS, verdict
 from webhook.capacity.fit import copies, obstacle, shortage
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import mark
 from webhook.estimate.demand import Demand, Note
 from webhook.estimate.existing import CLASH, Unschedulable, free_room, spread
@@ -15,7 +16,6 @@ from webhook.estimate.packing import Group, Run, lower_bound, pack
 from webhook.estimate.unmodelled import unmodelled_on
 from webhook.kube.nodes import UNLIMITED, NodeShape
 from webhook.kube.values import INT32_MAX
-from webhook.kube.workloads import DAEMON_SETS
 
 KEPT_APART = "host ports or anti-affinity"
 _CROWDED_OUT = (
@@ -137,7 +137,7 @@ class Estimator:
 
     def _empty_node(self, shape: NodeShape) -> _NewNode:
         node = _NewNode(Run(_ENDLESS, shape, shape.room))
-        daemons = [demand for demand in self._per_node if demand.name.kind in DAEMON_SETS]
+        daemons = [demand for demand in self._per_node if demand.name.kind in KNOWN_WORKLOADS.daemons]
         for demand in sorted(daemons, key=lambda demand: _may_not_match(demand, shape)):
             if node.empty.room_for(self._per_node[demand]):
                 node.admitted.append(demand)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.fit import shortage
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import Conflicts, Neighbour
 from webhook.estimate.demand import Demand, StoredPod
 from webhook.estimate.packing import Group, Run
 from webhook.kube.nodes import NodeShape
-from webhook.kube.workloads import DAEMON_SETS
 from webhook.text import quote
 
 CLASH = "a host port or an anti-affinity clashes with another pod on the node"
@@ -59,7 +59,7 @@ def spread(demand: Demand, group: Group, runs: list[Run]) -> Spread:
     ]
     roomy = [index for index in unvisited if runs[index].room_for(group)]
     # A BroadcastJob passes over a full node, where a DaemonSet's pod waits.
-    waiting = sorted({*unvisited} - {*roomy}) if demand.name.kind in DAEMON_SETS else []
+    waiting = sorted({*unvisited} - {*roomy}) if demand.name.kind in KNOWN_WORKLOADS.daemons else []
     eligible = len(demand.visited) + len(roomy) + len(waiting)
     starting = roomy[: max(0, demand.wanted.on(eligible) - demand.scheduled)]
     for index in starting:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.replicas import read_workload
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.estimate.demand import Name, Note
 from webhook.estimate.inventory import Inventory
 from webhook.kube import kinds
@@ -51,12 +51,12 @@ def _add(inventory: Inventory, subject: Subject) -> list[tuple[Path, str]]:
 
 def _faults(subject: Subject) -> Iterator[tuple[Path, str]]:
     """The values that would otherwise be read as absent, and give a wrong estimate in silence."""
-    workload = read_workload(subject.kind, subject.body)
+    workload = next(iter(KNOWN_WORKLOADS.read(subject.kind, subject.body)), None)
     if workload or subject.kind == kinds.BALANCER:
         for violation in RULES_BY_ID["field-type"].check(subject, Facts()):
             yield violation.path, f"{violation.problem}; {violation.remedy}"
     if workload is None:
         return
-    count = dig(subject.body, *workload.wanted.path)
+    count = dig(subject.body, *map(str, workload.wanted.path))
     if (integer(count) or 0) < 0:
         yield workload.wanted.path, f"{quote(count)} is not a number of pods; write 0 or more"

@@ -8,9 +8,9 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from webhook.capacity.balancers import Balancer, read_balancer
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import Neighbour
 from webhook.capacity.placement import Placement, Share
-from webhook.capacity.replicas import Wanted, Workload, read_workload
 from webhook.capacity.requests import Amounts, pod_requests
 from webhook.estimate.demand import Demand, Name, Note, StoredPod, controllers_of, read_demand
 from webhook.estimate.unmodelled import unmodelled_kind
@@ -19,12 +19,14 @@ from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.selectors import Selector, equalities, read_selector, selects
 from webhook.kube.values import Object, dig, mapping, text
-from webhook.kube.workloads import DAEMON_SETS, SCALABLE
 
 # These start a pod's successor only once it is gone, so the two never need room at once.
-_REPLACE_IN_PLACE = (kinds.POD, kinds.STATEFUL_SET, kinds.KRUISE_STATEFUL_SET, *DAEMON_SETS)
+_REPLACE_IN_PLACE = (kinds.POD, kinds.STATEFUL_SET, kinds.KRUISE_STATEFUL_SET, *KNOWN_WORKLOADS.daemons)
 # These replace their pods when the template changes.
-_ROLL_OUT = {*SCALABLE, *DAEMON_SETS} - {kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER}
+_ROLL_OUT = {*KNOWN_WORKLOADS.scalable, *KNOWN_WORKLOADS.daemons} - {
+    kinds.REPLICA_SET,
+    kinds.REPLICATION_CONTROLLER,
+}
 
 
 class Split(NamedTuple):
@@ -68,7 +70,8 @@ class Inventory:
             name = Name(kind, namespace, generated, len(self._from_files) + 1)
         if kind == kinds.BALANCER:
             self._balancers[name] = read_balancer(body)
-        elif workload := read_workload(kind, body):
+        elif workloads := KNOWN_WORKLOADS.read(kind, body):
+            workload = workloads[0]
             if is_stored and dig(body, "metadata", "deletionTimestamp"):
                 workload = workload._replace(wanted=workload.wanted._replace(pods=0, is_finished=True))
             earlier, demand = self.demands.get(name), read_demand(name, workload)
@@ -78,7 +81,7 @@ class Inventory:
         else:
             self.notes += [Note(what, name)] if (what := unmodelled_kind(kind, body)) else []
             return
-        if self.now and kind in (*SCALABLE, kinds.BALANCER):
+        if self.now and kind in (*KNOWN_WORKLOADS.scalable, kinds.BALANCER):
             read = equalities if kind == kinds.REPLICATION_CONTROLLER else read_selector
             self._selectors[name] = read(mapping(dig(body, "spec", "selector")))
         if name in self._from_files:
@@ -90,7 +93,7 @@ class Inventory:
         metadata, spec = mapping(body.get("metadata")), mapping(body.get("spec"))
         name = Name(kinds.POD, text(metadata.get("namespace")), text(metadata.get("name")))
         requests = pod_requests(spec)
-        neighbour = Workload(kinds.POD, body, Wanted(1), ("spec",)).neighbour(name.namespace)
+        neighbour = KNOWN_WORKLOADS.read(kinds.POD, body)[0].neighbour(name.namespace)
         pod = StoredPod(
             name,
             controllers_of(name, body),
@@ -153,7 +156,7 @@ class Inventory:
     def _files_remove_a_pod_of(self, root: Demand) -> bool:
         """Its room is then free: the files give the workload other pods, or fewer than were counted."""
         return root.name in self._redeployed or (
-            root.name in self._from_files and root.name.kind in SCALABLE and not root.pending
+            root.name in self._from_files and root.name.kind in KNOWN_WORKLOADS.scalable and not root.pending
         )
 
     def _count_running_jobs(self, roots: dict[Name, Demand | None]) -> None:
@@ -186,7 +189,7 @@ class Inventory:
     def _scale(self, target: Name, pods: int) -> None:
         if target in self._balancers:
             self._balancers[target] = self._balancers[target]._replace(replicas=pods)
-        elif target.kind in SCALABLE and target in self.demands:
+        elif target.kind in KNOWN_WORKLOADS.scalable and target in self.demands:
             if not self.demands[target].wanted.is_finished:
                 self.demands[target].want(pods)
         else:

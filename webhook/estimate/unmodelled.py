@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from webhook.capacity.constraints import NAMING_KEYS, REQUIRED, NodeConstraints, verdict
 from webhook.capacity.neighbours import needs_namespace_labels, required_anti_affinity
-from webhook.capacity.replicas import Workload
 from webhook.capacity.requests import Amounts
+from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import HOSTNAME, UNLIMITED, NodeShape

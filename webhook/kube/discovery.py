@@ -21,6 +21,8 @@ class Resource(NamedTuple):
     plural: str
     namespaced: bool
     verbs: tuple[str, ...] = ()
+    # It has a scale subresource.
+    scalable: bool = False
 
     @property
     def group_kind(self) -> Kind:
@@ -56,6 +58,12 @@ class Catalog:
     def named(self, kind: str) -> list[Resource]:
         """The resources that go by this name, in any case or in the plural."""
         return self._by_name.get(kind.lower(), [])
+
+    def resolve_kind(self, written: Kind) -> Resource | Unserved:
+        """As an autoscaler does, which looks at the group and ignores the version."""
+        named = self.named(written.name)
+        served = next((each for each in named if each.group_kind.goes_by(written)), None)
+        return served or Unserved(self.likeliest(f"{written.group}/", written.name))
 
     def likeliest(self, api_version: str, kind: str) -> Resource | None:
         group = Kind.of(api_version, kind).group
@@ -103,8 +111,10 @@ _LINGERING = {
 }
 _REMOVED_VERSION = re.compile(r"v1(alpha|beta)[0-9]+|v2(alpha1|beta1|beta2)")
 
+_SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
+
 WELL_KNOWN = Catalog(
-    Resource(api_version, kind, Kind.of(api_version, kind).plural, namespaced)
+    Resource(api_version, kind, Kind.of(api_version, kind).plural, namespaced, scalable=kind in _SCALABLE)
     for api_version, scopes in _BUILT_IN.items()
     for kinds, namespaced in zip(scopes, (True, False), strict=True)
     for kind in kinds.split()

@@ -25,14 +25,28 @@ class Kind(NamedTuple):
             else lower + "s"
         )
 
+    def goes_by(self, written: "Kind") -> bool:
+        """Whether a controller takes `written` for this kind. It also accepts a name in lower case."""
+        return written == self or (written.group == self.group and written.name == self.name.lower())
+
+    @property
+    def resource(self) -> str:
+        """As kubectl names it: `deployments.apps`."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
 
 EVERY_KIND = Kind("*", "*")
+# Stands for every kind of workload. The fields declared for it are those of a pod template.
+WORKLOAD = Kind("*", "Workload")
 
+CONFIG_MAP = Kind("", "ConfigMap")
 LIMIT_RANGE = Kind("", "LimitRange")
 NODE = Kind("", "Node")
 POD = Kind("", "Pod")
 REPLICATION_CONTROLLER = Kind("", "ReplicationController")
 RESOURCE_QUOTA = Kind("", "ResourceQuota")
+SECRET = Kind("", "Secret")
+SERVICE = Kind("", "Service")
 DAEMON_SET = Kind("apps", "DaemonSet")
 DEPLOYMENT = Kind("apps", "Deployment")
 REPLICA_SET = Kind("apps", "ReplicaSet")
@@ -44,6 +58,8 @@ HORIZONTAL_POD_AUTOSCALER = Kind("autoscaling", "HorizontalPodAutoscaler")
 SCALE = Kind("autoscaling", "Scale")
 
 BALANCER = Kind("balancer.x-k8s.io", "Balancer")
+SCALED_OBJECT = Kind("keda.sh", "ScaledObject")
+VERTICAL_POD_AUTOSCALER = Kind("autoscaling.k8s.io", "VerticalPodAutoscaler")
 
 ADVANCED_CRON_JOB = Kind("apps.kruise.io", "AdvancedCronJob")
 BROADCAST_JOB = Kind("apps.kruise.io", "BroadcastJob")

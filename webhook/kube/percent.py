@@ -2,7 +2,7 @@
 
 import re
 
-from webhook.kube.values import INT32_MAX, INT64_MAX, integer
+from webhook.kube.values import INT32_MAX, INT64_MAX, divide_up, integer
 
 _PERCENT = re.compile(r"([0-9]+)%")
 _DIGITS = re.compile(r"[0-9]+")
@@ -27,6 +27,11 @@ def parse_percent(value: object) -> int | None:
     """The 70 of "70%"."""
     match = _PERCENT.fullmatch(value) if type(value) is str else None
     return parse_digits(match[1]) if match else None
+
+
+def percent_of(percent: int, total: int) -> int:
+    """Rounded up, as budgets and surges are."""
+    return divide_up(percent * total, 100)
 
 
 def is_decimal_percent(value: object) -> bool:

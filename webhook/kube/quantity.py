@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from webhook.kube.values import INT64_MAX
+from webhook.kube.values import INT64_MAX, divide_up
 
 NANO = 10**9
 MILLI = 10**6  # One thousandth, in billionths.
@@ -37,13 +37,13 @@ def _parse_text(value: str) -> int | None:
     power = (int(exponent) if exponent else _DECIMAL.get(suffix, 0)) + 9 - len(fraction)
     # Past these powers the result is the same, and 1e999999999 must not be worked out.
     power = max(-2 * _LONGEST, min(power, 30))
-    nanos = min(digits * 10**power if power >= 0 else -(-digits // 10**-power), _LARGEST)
+    nanos = min(digits * 10**power if power >= 0 else divide_up(digits, 10**-power), _LARGEST)
     return -nanos if sign == "-" else nanos
 
 
 def scheduler_units(resource: str, nanos: int) -> int:
     """What the scheduler counts in, rounded up: millicores of CPU, and whole units of all else."""
-    return -(-nanos // (MILLI if resource == "cpu" else NANO))
+    return divide_up(nanos, MILLI if resource == "cpu" else NANO)
 
 
 def format_amount(resource: str, units: int) -> str:

@@ -8,7 +8,9 @@ the fields that the webhook decodes, and the updates that the API server sends u
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeAlias
+from functools import partial, reduce
+from typing import Any, TypeAlias
+from warnings import warn
 
 from webhook.kube.paths import Path
 from webhook.kube.quantity import parse_quantity
@@ -46,15 +48,37 @@ def under(keys: tuple[str, ...], schema: Schema) -> Schema:
 
 def merge(first: Schema, *others: Schema) -> Schema:
     """Everything that any of the schemas reads. Where their types differ, the field is read whole."""
-    for other in others:
-        if isinstance(first, dict) and isinstance(other, dict):
-            shared = {key: merge(first[key], other[key]) for key in first.keys() & other.keys()}
-            first = first | other | shared
-        elif isinstance(first, list) and isinstance(other, list):
-            first = [merge(first[0], other[0])]
-        elif first != other:
-            first = ANY
-    return first
+    return reduce(partial(_combine, lambda one, other: ANY), others, first)
+
+
+def merge_types(first: Schema, *others: Schema) -> Schema:
+    """Every type that any of the schemas states. Two that contradict each other give a warning."""
+    return reduce(partial(_combine, _stated_type), others, first)
+
+
+def _combine(settle: Callable[[Schema, Schema], Schema], first: Schema, other: Schema) -> Schema:
+    if isinstance(first, dict) and isinstance(other, dict):
+        shared = {key: _combine(settle, first[key], other[key]) for key in first.keys() & other.keys()}
+        return first | other | shared
+    if isinstance(first, list) and isinstance(other, list):
+        return [_combine(settle, first[0], other[0])]
+    return first if first == other else settle(first, other)
+
+
+def _stated_type(first: Schema, other: Schema) -> Schema:
+    if ANY in (first, other):
+        return other if first is ANY else first
+    warn(f"one field is declared as both {first} and {other}, so its type is not checked", stacklevel=1)
+    return ANY
+
+
+def trimmed(value: Any, schema: Schema) -> Any:
+    """Only the fields that the schema names. A value of another type than the schema's stays as it is."""
+    if type(value) is dict and type(schema) is dict:
+        return {key: trimmed(item, schema[key]) for key, item in value.items() if key in schema}
+    if type(value) is list and type(schema) is list:
+        return [trimmed(item, schema[0]) for item in value]
+    return value
 
 
 def mismatches(value: object, schema: Schema, path: Path = ()) -> Iterator[tuple[Path, object, Schema]]:

@@ -46,6 +46,11 @@ def integer(value: object) -> int | None:
     return None
 
 
+def divide_up(dividend: int, divisor: int) -> int:
+    """The quotient, rounded up."""
+    return -(-dividend // divisor)
+
+
 def is_blank(value: object) -> bool:
     """Absent or empty, as opposed to present with the wrong type."""
     return value is None or value == ""
@@ -58,3 +63,9 @@ def with_value(root: Any, path: Path, value: object) -> Any:
     copy = root.copy()
     copy[path[0]] = with_value(root[path[0]], path[1:], value) if len(path) > 1 else value
     return copy
+
+
+def with_field(root: Object, keys: tuple[str, ...], value: object) -> Object:
+    """Like `with_value`, but it makes the mappings on the way where they are missing."""
+    inner = with_field(mapping(root.get(keys[0])), keys[1:], value) if len(keys) > 1 else value
+    return root | {keys[0]: inner}

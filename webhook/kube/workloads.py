@@ -1,4 +1,4 @@
-"""Where each kind keeps its Job, BroadcastJob and pod specs."""
+"""Where each kind keeps its Job and BroadcastJob specs, and where a pod keeps its quantities."""
 
 from collections.abc import Mapping
 
@@ -7,19 +7,6 @@ from webhook.kube.kinds import Kind
 from webhook.kube.schema import QUANTITY, MapOf, Schema, merge, under
 
 Places = Mapping[Kind, tuple[tuple[str, ...], ...]]
-
-_TEMPLATE = ("spec", "template", "spec")
-
-DAEMON_SETS = (kinds.DAEMON_SET, kinds.KRUISE_DAEMON_SET)
-# The kinds with `spec.replicas` and a scale subresource.
-SCALABLE = (
-    kinds.DEPLOYMENT,
-    kinds.STATEFUL_SET,
-    kinds.REPLICA_SET,
-    kinds.REPLICATION_CONTROLLER,
-    kinds.CLONE_SET,
-    kinds.KRUISE_STATEFUL_SET,
-)
 
 # Each path leads to something with a `spec` of that kind; the empty one is the object itself.
 JOBS: Places = {
@@ -30,22 +17,6 @@ JOBS: Places = {
 BROADCAST_JOBS: Places = {
     kinds.BROADCAST_JOB: ((),),
     kinds.ADVANCED_CRON_JOB: (("spec", "template", "broadcastJobTemplate"),),
-}
-POD_SPECS: Places = {
-    kinds.POD: (("spec",),),
-    **dict.fromkeys((*SCALABLE, *DAEMON_SETS), (_TEMPLATE,)),
-    **{
-        kind: tuple((*path, *_TEMPLATE) for path in (*JOBS.get(kind, ()), *BROADCAST_JOBS.get(kind, ())))
-        for kind in (*JOBS, *BROADCAST_JOBS)
-    },
-}
-
-# The kinds whose controllers make each kind of workload.
-PARENTS: Mapping[Kind, tuple[Kind, ...]] = {
-    kinds.POD: (*SCALABLE, *DAEMON_SETS, kinds.JOB, kinds.BROADCAST_JOB),
-    kinds.REPLICA_SET: (kinds.DEPLOYMENT,),
-    kinds.JOB: (kinds.CRON_JOB, kinds.ADVANCED_CRON_JOB),
-    kinds.BROADCAST_JOB: (kinds.ADVANCED_CRON_JOB,),
 }
 
 _RESOURCES: dict[str, Schema] = {"resources": {"requests": MapOf(QUANTITY), "limits": MapOf(QUANTITY)}}

@@ -1,10 +1,12 @@
 """Files, folders and standard input as the objects that kubectl would send."""
 
 import io
+import marshal
 import os
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from webhook.kube.discovery import IS_NAMESPACED, is_built_in_group
 from webhook.kube.kinds import Kind
@@ -14,8 +16,9 @@ from webhook.loader.files import STDIN, Input, inputs
 from webhook.loader.source import Source, Unreadable
 from webhook.loader.stream import UNRENDERED, trees
 from webhook.loader.tree import Item, PackedItems, Places, Tree
+from webhook.objects.subject import FileSubject, Origin, RepeatedKey
 from webhook.output.report import Failure, Position
-from webhook.rules.typos import FileSubject, RepeatedKey, near_miss
+from webhook.rules.typos import near_miss
 from webhook.text import quote
 
 STDIN_NAME = "<stdin>"
@@ -30,12 +33,12 @@ _NAMESPACE = Kind("", "Namespace")
 class Document:
     """An object. Parts of `body` may be shared, through YAML aliases: do not change it in place."""
 
-    __slots__ = ("_place", "_places", "_repeats", "_source", "_tree", "body", "file", "ignored_line")
+    __slots__ = ("_offset_of", "_place", "_places", "_repeats", "_source", "body", "file", "ignored_line")
 
-    def __init__(self, item: Item, tree: Tree, source: Source) -> None:
+    def __init__(self, item: Item, offset_of: Callable[[int], int], source: Source) -> None:
         self.body: Object = item[0]
         _, self._place, self._places, self._repeats = item
-        self._tree, self._source = tree, source
+        self._offset_of, self._source = offset_of, source
         self.file = source.name
         # Where text begins that follows this object and that kubectl drops.
         self.ignored_line: int | None = None
@@ -47,7 +50,7 @@ class Document:
             if not places or step not in places:
                 break
             place, places = places[step], places.get((step,))
-        return self._source.position(self._tree.offset_of(place))
+        return self._source.position(self._offset_of(place))
 
     def subject(self, default_namespace: str | None = None) -> FileSubject:
         """The object as admission would meet it."""
@@ -58,12 +61,33 @@ class Document:
             # The API server drops such an object's namespace, and takes a Namespace to be in itself.
             namespace = text(dig(self.body, "metadata", "name")) if kind == _NAMESPACE else ""
         subject = FileSubject(self.body, api_version, kind, namespace)
+        subject.origin = Origin(self.file, self._source.line(self._offset_of(self._place)))
         subject.ignored_line = self.ignored_line
         subject.repeated_keys = [
-            RepeatedKey(path, *(self._source.line(self._tree.offset_of(place)) for place in places))
+            RepeatedKey(path, *(self._source.line(self._offset_of(place)) for place in places))
             for path, *places in self._repeats
         ]
         return subject
+
+    def pack(self) -> "PackedDocument":
+        item = self.body, self._place, self._places, self._repeats
+        return PackedDocument(
+            zlib.compress(marshal.dumps(item), 1), self._offset_of, self._source, self.ignored_line
+        )
+
+
+class PackedDocument(NamedTuple):
+    """A document that is kept for later, in about the room of its text."""
+
+    content: bytes
+    offset_of: Callable[[int], int]
+    source: Source
+    ignored_line: int | None
+
+    def unpack(self) -> Document:
+        document = Document(marshal.loads(zlib.decompress(self.content)), self.offset_of, self.source)
+        document.ignored_line = self.ignored_line
+        return document
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +160,7 @@ def _unwrap(tree: Tree, source: Source) -> Iterator[Loaded]:
             if fault := _identity_fault(item[0]) or _list_fault(item[0]) or _template_fault(item[0]):
                 yield Failure(fault, source.name, line(item[1]))
                 continue
-            document = Document(item, tree, source)
+            document = Document(item, tree.offset_of, source)
             if item is not tree.root and repeats:  # The list's own slips go with its first item.
                 item[3].extend(repeats)
                 repeats = []

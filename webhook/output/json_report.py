@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 
 from webhook.kube.paths import format_path
+from webhook.objects.subject import Related
 from webhook.output.report import Entry, Failure, Report
 
 
@@ -49,4 +50,10 @@ def _finding(entry: Entry) -> dict[str, object]:
         fields["uid"] = entry.uid
     if position := entry.position:
         fields |= {"file": position.file, "line": position.line, "column": position.column}
+    fields["related"] = [_related(each) for each in entry.finding.related]
     return fields
+
+
+def _related(other: Related) -> dict[str, object]:
+    identity = {"apiVersion": other.api_version, "kind": other.kind.name, "namespace": other.namespace}
+    return {**identity, "name": other.name, **(other.origin._asdict() if other.origin else {})}

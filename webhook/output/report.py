@@ -37,9 +37,12 @@ class Entry:
 
     @property
     def title(self) -> str:
-        """The object, as in `Job etl/load`."""
-        name = f"{plain(self.namespace)}/{plain(self.name)}" if self.namespace else plain(self.name)
-        return f"{plain(self.kind)} {name}".rstrip()
+        return title_of(self.kind, self.namespace, self.name)
+
+
+def title_of(kind: str, namespace: str, name: str) -> str:
+    """An object, as in `Job etl/load`."""
+    return f"{plain(kind)} {f'{plain(namespace)}/' if namespace else ''}{plain(name)}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,13 +9,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 from webhook.output.json_report import encode
-from webhook.output.report import Entry, Failure, Report
-from webhook.rules.model import Mode, Rule
+from webhook.output.report import Entry, Failure, Report, title_of
+from webhook.rules.model import Mode, Related, Rule
 from webhook.rules.registry import RULES
 from webhook.text import printable
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {Mode.DENY: "error", Mode.WARN: "warning", Mode.FIX: "warning", Mode.OFF: "none"}
+# GitHub shows no more.
+_MOST_RELATED = 100
 
 _Json = dict[str, object]
 
@@ -56,9 +58,9 @@ def _result(rule_indices: dict[str, int], entry: Entry) -> _Json:
     if position:
         end = position.column + 1 if position.source.startswith("...") else len(position.source) + 1
         location = _location(_uri(position.file), position.line, position.column, end)
-    else:  # A stored object has no file, so its place in the API stands in.
-        parts = (entry.api_version, entry.kind, entry.namespace, entry.name)
-        location = _location("/".join(["cluster", *(_segment(part) for part in parts if part)]))
+    else:
+        location = _stored_location(entry.api_version, entry.kind, entry.namespace, entry.name)
+    related = [_related(number, each) for number, each in enumerate(finding.related[:_MOST_RELATED], 1)]
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_indices[finding.rule],
@@ -67,7 +69,21 @@ def _result(rule_indices: dict[str, int], entry: Entry) -> _Json:
         "locations": [location | {"logicalLocations": [{"name": entry.title, "kind": "resource"}]}],
         "properties": {"outcome": finding.outcome.value},
         "partialFingerprints": {"primaryLocationLineHash": _fingerprint(entry)},
+        **({"relatedLocations": related} if related else {}),
     }
+
+
+def _related(number: int, other: Related) -> _Json:
+    if other.origin:
+        location = _location(_uri(other.origin.file), other.origin.line)
+    else:
+        location = _stored_location(other.api_version, other.kind.name, other.namespace, other.name)
+    return location | {"id": number, "message": _text(title_of(other.kind.name, other.namespace, other.name))}
+
+
+def _stored_location(*parts: str) -> _Json:
+    """A stored object has no file, so its place in the API stands in."""
+    return _location("/".join(["cluster", *(_segment(part) for part in parts if part)]))
 
 
 def _fingerprint(entry: Entry) -> str:

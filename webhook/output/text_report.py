@@ -22,8 +22,11 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
         yield "\n"
     yield from _by_rule_and_namespace([entry for entry in report.findings if entry.position is None])
     yield f"{click.style(_totals(report), bold=True)}\n"
-    for skipped in report.skipped:
-        yield f"Skipped {skipped.rule}: {printable(skipped.reason)}\n"
+    by_reason: dict[str, list[str]] = {}
+    for rule, reason in report.skipped:
+        by_reason.setdefault(reason, []).append(rule)
+    for reason, rules in by_reason.items():
+        yield f"Skipped {', '.join(rules)}: {printable(reason)}\n"
     for kind in report.skipped_kinds:
         yield f"Skipped {kind}\n"
 

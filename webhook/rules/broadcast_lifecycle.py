@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from webhook.kube.kinds import BROADCAST_JOB
+from webhook.kube.kinds import BROADCAST_JOB, POD
 from webhook.kube.schema import ANY, BOOLEAN, INTEGER, STRING, Schema
 from webhook.kube.values import Object, dig, integer, mapping, mappings, text
+from webhook.objects.lookups import OwnedBy
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Subject, Violation
 from webhook.text import counted
@@ -22,12 +23,12 @@ READS: Reads = {
     }
 }
 _STATUSES = ("initContainerStatuses", "containerStatuses")
-# What `Facts.pods_of` must give.
-POD_FIELDS: Schema = {
+_POD_FIELDS: Schema = {
     "metadata": {"deletionTimestamp": STRING},
     "spec": {"restartPolicy": STRING},
     "status": {"phase": STRING, **{name: [{"restartCount": INTEGER}] for name in _STATUSES}},
 }
+CONSULTS: Reads = {POD: _POD_FIELDS}
 
 
 def stuck(subject: Subject, facts: Facts) -> Iterator[Violation]:
@@ -39,7 +40,8 @@ def stuck(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """
     policy, status = mapping(subject.spec.get("completionPolicy")), mapping(subject.body.get("status"))
     limit = integer(dig(subject.spec, "failurePolicy", "restartLimit")) or 0
-    states = Counter(_state(pod, limit) for pod in facts.pods_of(text(dig(subject.body, "metadata", "uid"))))
+    own_pods = facts.list(POD, OwnedBy(text(dig(subject.body, "metadata", "uid"))))
+    states = Counter(_state(pod.body, limit) for pod in own_pods.items)
     failed = states["failed"] + states["restarted"]
     pods = f"pods: {states['active']} active, {failed} failed, {states['succeeded']} succeeded"
 

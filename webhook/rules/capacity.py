@@ -8,38 +8,39 @@ from typing import NamedTuple
 from webhook.capacity.balancers import scale_target
 from webhook.capacity.constraints import NodeConstraints, verdict
 from webhook.capacity.fit import copies, obstacle
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.limits import is_vast
-from webhook.capacity.replicas import (
-    COUNT_FIELDS,
-    FIT_FIELDS,
-    POD_TEMPLATE_FIELDS,
-    Workload,
-    pod_count,
-    read_workload,
-)
+from webhook.capacity.pod_fields import FIT_FIELDS, POD_TEMPLATE_FIELDS
+from webhook.capacity.replicas import pod_count
 from webhook.capacity.requests import Amounts, pod_requests
+from webhook.capacity.shapes import NODE_FIELDS
+from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
-from webhook.kube.discovery import Resource, is_api_version, is_built_in_group
-from webhook.kube.kinds import Kind
+from webhook.kube.discovery import Resource, is_built_in_group
+from webhook.kube.kinds import WORKLOAD, Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.owners import owner_references
-from webhook.kube.schema import INTEGER, STRING, merge, under
-from webhook.kube.values import dig, mapping, text
-from webhook.kube.workloads import JOBS, PARENTS, POD_QUANTITIES, POD_SPECS, SCALABLE, at_each
-from webhook.rules.facts import Facts, Target
+from webhook.kube.schema import INTEGER, STRING
+from webhook.kube.values import dig, divide_up, mapping
+from webhook.kube.workloads import POD_QUANTITIES
+from webhook.objects.reader import Target
+from webhook.rules.facts import Facts
+from webhook.rules.leniency import SCALING_CONTROLLERS
 from webhook.rules.model import Reads, Subject, Violation
+from webhook.rules.scaling.counts import at_replicas
+from webhook.rules.scaling.subresource import scaled_kind
 from webhook.text import counted, quote
 
-_BUDGETED = (*SCALABLE, *JOBS)
-
-FIT_READS: Reads = {
-    kind: merge(COUNT_FIELDS[kind], fields) for kind, fields in at_each(POD_SPECS, FIT_FIELDS).items()
+FIT_READS: Reads = {WORKLOAD: {"spec": FIT_FIELDS}}
+FIT_LOOKS_UP: Reads = {kinds.NODE: NODE_FIELDS}
+_BUDGETED = {
+    kind: fields
+    for kind, fields in KNOWN_WORKLOADS.fields(POD_TEMPLATE_FIELDS).items()
+    if kind not in (kinds.POD, kinds.BROADCAST_JOB, *KNOWN_WORKLOADS.daemons)
 }
+BUDGET_LOOKS_UP: Reads = {**FIT_LOOKS_UP, **{kind: _BUDGETED[kind] for kind in KNOWN_WORKLOADS.scalable}}
 BUDGET_READS: Reads = {
-    **{
-        kind: merge(FIT_READS[kind], under(POD_SPECS[kind][0][:-1], POD_TEMPLATE_FIELDS))
-        for kind in _BUDGETED
-    },
+    **_BUDGETED,
     kinds.SCALE: {"spec": {"replicas": INTEGER}},
     kinds.HORIZONTAL_POD_AUTOSCALER: {
         "spec": {
@@ -49,13 +50,8 @@ BUDGET_READS: Reads = {
     },
 }
 
-# They scale for an object that was admitted, and a denial would reach only their logs.
-_SCALING_CONTROLLERS = re.compile(
-    "system:kube-controller-manager"
-    "|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:balancer-controller)"
-)
+_SCALING_CONTROLLERS = re.compile(SCALING_CONTROLLERS)
 _ANYWHERE = NodeConstraints().tolerating_all()
-_SCALABLE_BY_PLURAL = {(kind.group, kind.plural): kind for kind in SCALABLE}
 # Of one pod with all the shapes. No real pod comes near, and a review must stay quick.
 _MOST_COMPARISONS = 50_000
 _MOST_NAMED_SHAPES = 3
@@ -97,18 +93,20 @@ def pod_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     pinned to a named node, and what an operator makes for its custom resource. The children of a workload
     are not judged again, and a DaemonSet that selects no node passes.
     """
-    workload = read_workload(subject.kind, subject.body)
-    if workload is None or workload.wanted.is_finished or not workload.pod_spec:
+    if subject.kind == kinds.POD and dig(subject.body, "status", "phase") == "Running":
         return
-    is_running = subject.kind == kinds.POD and dig(subject.body, "status", "phase") == "Running"
-    if is_running or _is_child(workload, subject):
-        return
+    for workload in facts.workloads(subject):
+        if workload.pod_spec and not (workload.wanted.is_finished or _is_child(workload, subject, facts)):
+            yield from _misfit(workload, subject, facts)
+
+
+def _misfit(workload: Workload, subject: Subject, facts: Facts) -> Iterator[Violation]:
     if (pod := _read_pod(workload, facts)) is None:
         yield _too_large(workload)
         return
     if any(map(pod.copies_on, pod.shapes)):
         return
-    if workload.is_daemon and not any(map(pod.constraints.allows, pod.shapes)):
+    if workload.of.is_daemon and not any(map(pod.constraints.allows, pod.shapes)):
         return
     pins = list(pod.constraints.pins())
     if any(all(verdict(pin, shape) is False for shape in pod.shapes) for pin in pins):
@@ -156,23 +154,29 @@ def node_budget(subject: Subject, facts: Facts) -> Iterator[Violation]:
     resource, and shapes from the cluster's own nodes can only warn. A workload can always shrink, and its
     ReplicaSets, Jobs and Pods are not judged again. DaemonSets and BroadcastJobs ask for no new node.
     """
-    is_autoscaler = subject.kind == kinds.HORIZONTAL_POD_AUTOSCALER
     before = 0
-    if is_autoscaler:
-        workload = _stored(_autoscaled(subject), subject, "maxReplicas", facts)
+    if subject.kind == kinds.HORIZONTAL_POD_AUTOSCALER:
+        workloads = _stored(*scale_target(subject.spec), subject, "maxReplicas", facts)
     elif subject.kind == kinds.SCALE:
         if subject.old is None:  # This is the stored Scale: it is compared below, with no second read.
             return
         before = pod_count(subject.old.spec.get("replicas"), 0)
         grows = pod_count(subject.spec.get("replicas"), 0) > before
-        workload = _stored(_scaled(subject), subject, "replicas", facts) if grows else None
+        workloads = (
+            _stored(scaled_kind(subject, facts), subject.name, subject, "replicas", facts) if grows else ()
+        )
     else:
-        workload = read_workload(subject.kind, subject.body)
-    budget = facts.capacity.max_nodes_per_workload
-    if workload is None or budget is None or workload.wanted.per_node or workload.wanted.pods <= budget:
-        return
-    if _is_child(workload, subject):
-        return
+        workloads = facts.workloads(subject)
+    budget = facts.capacity.max_nodes_per_workload or 0
+    for workload in workloads:
+        wanted = workload.wanted
+        if budget and wanted.pods > budget and not (wanted.per_node or _is_child(workload, subject, facts)):
+            yield from _over_budget(workload, budget, before, subject, facts)
+
+
+def _over_budget(
+    workload: Workload, budget: int, before: int, subject: Subject, facts: Facts
+) -> Iterator[Violation]:
     if (pod := _read_pod(workload, facts)) is None:
         yield _too_large(workload)
         return
@@ -181,10 +185,10 @@ def node_budget(subject: Subject, facts: Facts) -> Iterator[Violation]:
         return  # That is pod-fit's finding.
     if pod.is_whole and workload.neighbour(subject.namespace or "default").lives_alone:
         each = 1
-    pods, nodes = workload.wanted.pods, -(-workload.wanted.pods // each)
+    pods, nodes = workload.wanted.pods, divide_up(workload.wanted.pods, each)
     if nodes > budget:
         only_warns = (
-            is_autoscaler
+            subject.kind == kinds.HORIZONTAL_POD_AUTOSCALER
             or _SCALING_CONTROLLERS.fullmatch(subject.user) is not None
             or _is_from_an_operator(workload, subject)
             or _is_a_repair(subject, pods, facts)
@@ -201,9 +205,9 @@ def node_budget(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 def _is_a_repair(subject: Subject, pods: int, facts: Facts) -> bool:
     """The stored pod fitted no shape, so it had no count of nodes that this one could be compared with."""
-    stored = subject.old and read_workload(subject.kind, subject.old.body)
-    pod = _read_pod(stored, facts) if stored and stored.wanted.pods >= pods else None
-    return pod is not None and not any(map(pod.copies_on, pod.shapes))
+    stored = facts.workloads(subject.old) if subject.old else ()
+    old_pods = (_read_pod(each, facts) for each in stored if each.wanted.pods >= pods)
+    return any(pod is not None and not any(map(pod.copies_on, pod.shapes)) for pod in old_pods)
 
 
 def _read_pod(workload: Workload, facts: Facts) -> _Pod | None:
@@ -236,9 +240,11 @@ def _controllers(workload: Workload, subject: Subject) -> list[Kind]:
     return [Kind.of(owner.api_version, owner.kind) for owner in owners if owner.is_controller]
 
 
-def _is_child(workload: Workload, subject: Subject) -> bool:
+def _is_child(workload: Workload, subject: Subject, facts: Facts) -> bool:
     """Its controller was judged, and blocking this would leave that controller retrying for ever."""
-    return any(parent in PARENTS.get(workload.kind, ()) for parent in _controllers(workload, subject))
+    return any(
+        parent in facts.workload_kinds.parents(workload.kind) for parent in _controllers(workload, subject)
+    )
 
 
 def _is_from_an_operator(workload: Workload, subject: Subject) -> bool:
@@ -248,32 +254,19 @@ def _is_from_an_operator(workload: Workload, subject: Subject) -> bool:
     )
 
 
-_Reference = tuple[str, Kind | None, str]
-
-
-def _scaled(scale: Subject) -> _Reference:
-    api_version, plural = scale.scaled or ("", "")
-    return api_version, _SCALABLE_BY_PLURAL.get((api_version.rpartition("/")[0], plural)), scale.name
-
-
-def _autoscaled(autoscaler: Subject) -> _Reference:
-    return text(dig(autoscaler.spec, "scaleTargetRef", "apiVersion")), *scale_target(autoscaler.spec)
-
-
-def _stored(reference: _Reference, subject: Subject, field: str, facts: Facts) -> Workload | None:
+def _stored(kind: Kind | None, name: str, subject: Subject, field: str, facts: Facts) -> Sequence[Workload]:
     """The workload that the subject scales, with the replicas in the subject's `field`."""
-    api_version, kind, name = reference
     pods = pod_count(subject.spec.get(field), 0)
+    # When even one pod a node is within the budget, the read is spared.
     if (
-        kind is None
-        or kind not in SCALABLE
-        or not (name and subject.namespace and is_api_version(api_version))
+        kind not in facts.workload_kinds.scalable
+        or not name
+        or pods <= (facts.capacity.max_nodes_per_workload or 0)
     ):
-        return None
-    if pods <= (facts.capacity.max_nodes_per_workload or 0):
-        return None  # Even one pod a node is within the budget, so the read is spared.
-    body = facts.workload(
-        Target(Resource(api_version, kind.name, kind.plural, True), subject.namespace, name)
+        return ()
+    resource = Resource(f"{kind.group}/v1".lstrip("/"), kind.name, kind.plural, namespaced=True)
+    body = facts.workload(Target(resource, subject.namespace or "", name))
+    scaled = (
+        at_replicas(Subject(body, resource.api_version, kind, subject.namespace), pods, facts) if body else ()
     )
-    workload = read_workload(kind, body) if body else None
-    return workload and workload._replace(wanted=workload.wanted._replace(pods=pods, path=("spec", field)))
+    return [each._replace(wanted=each.wanted._replace(path=("spec", field))) for each in scaled]

@@ -1,8 +1,11 @@
 """Values of the wrong type, in the fields that the other rules read."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
 
-from webhook.kube.kinds import EVERY_KIND
+from webhook.capacity.known_workloads import KNOWN_WORKLOADS
+from webhook.kube.kinds import WORKLOAD
 from webhook.kube.percent import parse_digits
 from webhook.kube.quantity import ACCEPTED_FORMS
 from webhook.kube.schema import (
@@ -13,19 +16,30 @@ from webhook.kube.schema import (
     STRING,
     Leaf,
     Schema,
-    conformance,
     mismatches,
 )
-from webhook.kube.workloads import POD_QUANTITIES, POD_SPECS, at_each
+from webhook.kube.workloads import POD_QUANTITIES
 from webhook.rules.facts import Facts
-from webhook.rules.model import Mode, Rule, Stage, Subject, Violation, merge_reads
+from webhook.rules.model import Mode, Rule, Stage, Subject, Violation
+from webhook.rules.reads import FieldTypes, combine
 from webhook.text import quote
 
+FIELD_TYPE = "field-type"
+# As many as the engine takes.
+_MOST = 20_001
 
-def field_type_rule(others: Iterable[Rule]) -> Rule:
-    admission_reads = [rule.reads for rule in others if Stage.ADMISSION in rule.stages]
-    reads = merge_reads([at_each(POD_SPECS, POD_QUANTITIES), *admission_reads])
-    conforms = {kind: conformance(schema) for kind, schema in reads.items()}
+
+def field_type_rule(settled: Iterable[Rule], newer: Iterable[Rule]) -> Rule:
+    """A wrong type in a field that only the `newer` rules read warns, unless the config names this rule."""
+    settled_reads = [{WORKLOAD: {"spec": POD_QUANTITIES}}, *(rule.reads for rule in _at_admission(settled))]
+    all_reads = [
+        *settled_reads,
+        *(each for rule in _at_admission(newer) for each in (rule.reads, rule.consults)),
+    ]
+
+    @cache
+    def known_types(only_settled: bool) -> FieldTypes:
+        return FieldTypes(settled_reads if only_settled else all_reads, KNOWN_WORKLOADS)
 
     def field_type(subject: Subject, facts: Facts) -> Iterator[Violation]:
         """A field that a rule reads holds the wrong type, or an invalid quantity.
@@ -34,19 +48,28 @@ def field_type_rule(others: Iterable[Rule]) -> Rule:
         these in built-in kinds. It stores them in the templates of custom resources, whose controller
         then cannot decode the object.
         """
-        kind = subject.kind if subject.kind in reads else EVERY_KIND
-        if conforms[kind](subject.body):
+        types = facts.types or known_types(False)
+        if subject.view(types.conforms):
             return
-        for path, value, wanted in mismatches(subject.body, reads[kind]):
+        denied = {
+            path
+            for path, _, _ in islice(mismatches(subject.body, known_types(True).schema(subject.kind)), _MOST)
+        }
+        for path, value, wanted in mismatches(subject.body, types.schema(subject.kind)):
             shown = quote(value)
             yield Violation(
                 path,
                 f"{shown} is not {_describe(wanted)}, so it is refused or misread",
                 _remedy(value, wanted),
                 key=(tuple(step for step in path if isinstance(step, str)), shown),
+                provisional=path not in denied,
             )
 
-    return Rule("field-type", field_type, Mode.DENY, reads)
+    return Rule(FIELD_TYPE, field_type, Mode.DENY, combine(all_reads))
+
+
+def _at_admission(rules: Iterable[Rule]) -> list[Rule]:
+    return [rule for rule in rules if Stage.ADMISSION in rule.stages]
 
 
 def _describe(wanted: Schema) -> str:

@@ -6,7 +6,8 @@ from webhook.kube.discovery import Resource, Unserved
 from webhook.kube.kinds import Kind
 from webhook.kube.owners import OwnerReference
 from webhook.kube.values import dig, text
-from webhook.rules.facts import UNKNOWN, Facts, Lookup, Presence, Target
+from webhook.objects.reader import UNKNOWN, Lookup, Presence, Target
+from webhook.rules.facts import Facts
 from webhook.rules.model import Subject, Violation
 from webhook.rules.owners import points_at_itself
 from webhook.text import counted, plain, quote

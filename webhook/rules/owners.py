@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from webhook.kube.discovery import WELL_KNOWN, is_api_version
-from webhook.kube.kinds import EVERY_KIND, NODE
+from webhook.kube.kinds import EVERY_KIND, NODE, WORKLOAD
 from webhook.kube.owners import IDENTITY_FIELDS, OWNERS, OWNERS_PATH, OwnerReference
 from webhook.kube.values import dig, is_blank
-from webhook.kube.workloads import POD_SPECS
 from webhook.rules.facts import Facts
 from webhook.rules.model import Change, Reads, Subject, Violation
 from webhook.text import quote
 
 READS: Reads = {EVERY_KIND: OWNERS}
-WORKLOAD_READS: Reads = dict.fromkeys(POD_SPECS, OWNERS)
+# The references are read of every kind, by the rules above.
+WORKLOAD_READS: Reads = {WORKLOAD: {}}
 
 
 def fields(subject: Subject, facts: Facts) -> Iterator[Violation]:

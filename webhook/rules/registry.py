@@ -6,24 +6,28 @@ from webhook.kube.kinds import BALANCER, EVERY_KIND, JOB
 from webhook.rules import (
     broadcast_jobs,
     broadcast_lifecycle,
+    budgets,
     capacity,
     int_or_percent,
     jobs,
     owner_targets,
     owners,
+    unmatched,
 )
 from webhook.rules.balancer import percent, placement, policy, targets
 from webhook.rules.facts import needs_cluster
 from webhook.rules.field_type import field_type_rule
 from webhook.rules.model import Mode, Rule, Stage
-from webhook.rules.typos import typo_rules
+from webhook.rules.scaling import conflicts, metrics
+from webhook.rules.scaling import targets as scaled
+from webhook.rules.typos import typo_rule
 
 WARN, DENY, FIX = Mode.WARN, Mode.DENY, Mode.FIX
 
 _owner_rule = partial(Rule, reads=owners.READS, judges_additions=True)
 _balancer_rule = partial(Rule, reads=targets.READS)
 
-_SUBJECT_RULES = (
+_FIRST_RULES = (
     _owner_rule("owner-fields", owners.fields, DENY),
     _owner_rule("owner-kind", owner_targets.kind, DENY, spares_service_accounts=True),
     _owner_rule("owner-scope", owner_targets.scope, DENY, spares_service_accounts=True),
@@ -40,17 +44,88 @@ _SUBJECT_RULES = (
     Rule("int-or-percent", int_or_percent.int_or_percent, DENY, int_or_percent.READS),
     Rule("broadcastjob-policy", broadcast_jobs.policy, DENY, broadcast_jobs.READS),
     Rule(
-        "pod-fit", capacity.pod_fit, WARN, capacity.FIT_READS, strict=DENY, skip_reason=capacity.needs_shapes
+        "pod-fit",
+        capacity.pod_fit,
+        WARN,
+        capacity.FIT_READS,
+        strict=DENY,
+        skip_reason=capacity.needs_shapes,
+        looks_up=capacity.FIT_LOOKS_UP,
+        one_sided=True,
     ),
-    Rule("node-budget", capacity.node_budget, DENY, capacity.BUDGET_READS, skip_reason=capacity.needs_budget),
+    Rule(
+        "node-budget",
+        capacity.node_budget,
+        DENY,
+        capacity.BUDGET_READS,
+        skip_reason=capacity.needs_budget,
+        looks_up=capacity.BUDGET_LOOKS_UP,
+        one_sided=True,
+    ),
     Rule(
         "broadcastjob-stuck",
         broadcast_lifecycle.stuck,
         WARN,
         broadcast_lifecycle.READS,
         stages=(Stage.AUDIT,),
+        consults=broadcast_lifecycle.CONSULTS,
+        one_sided=True,
     ),
 )
 
-RULES = (*_SUBJECT_RULES, field_type_rule(_SUBJECT_RULES), *typo_rules(_SUBJECT_RULES))
+# Each only warns until the user says otherwise, so that an upgrade never starts to deny. Add new rules here.
+_NEWER_RULES = (
+    Rule(
+        "pdb-blocks-drain",
+        budgets.blocks_drain,
+        WARN,
+        budgets.READS,
+        consults=budgets.DRAIN_CONSULTS,
+        affected=budgets.budgets_affected,
+    ),
+    Rule(
+        "pdb-overlap",
+        budgets.overlap,
+        WARN,
+        budgets.READS,
+        consults=budgets.OVERLAP_CONSULTS,
+        affected=budgets.overlaps_affected,
+    ),
+    Rule("scale-target", scaled.scale_target, WARN, scaled.TARGET_READS, looks_up=scaled.TARGET_LOOKS_UP),
+    Rule(
+        "scale-conflict",
+        conflicts.scale_conflict,
+        WARN,
+        conflicts.READS,
+        consults=conflicts.CONSULTS,
+        affected=conflicts.affected,
+    ),
+    Rule(
+        "scale-metrics",
+        metrics.scale_metrics,
+        WARN,
+        metrics.READS,
+        consults=metrics.CONSULTS,
+        affected=metrics.affected,
+    ),
+    Rule(
+        "scale-replicas",
+        scaled.scale_replicas,
+        WARN,
+        scaled.REPLICAS_READS,
+        stages=(Stage.CHECK,),
+        consults=scaled.REPLICAS_CONSULTS,
+    ),
+    Rule(
+        "selector-unmatched",
+        unmatched.selector_unmatched,
+        WARN,
+        unmatched.READS,
+        stages=(Stage.AUDIT,),
+        consults=unmatched.CONSULTS,
+    ),
+)
+
+_TYPED_RULES = (*_FIRST_RULES, *_NEWER_RULES, field_type_rule(_FIRST_RULES, _NEWER_RULES))
+RULES = (*_TYPED_RULES, typo_rule(_TYPED_RULES))
 RULES_BY_ID = {rule.id: rule for rule in RULES}

@@ -1,53 +1,36 @@
 """Slips in a manifest that would make the other rules miss something."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 from unicodedata import normalize
 
+from webhook.capacity.workloads import WorkloadKinds
 from webhook.kube.discovery import IS_NAMESPACED, WELL_KNOWN, is_built_in_group
-from webhook.kube.kinds import EVERY_KIND, HORIZONTAL_POD_AUTOSCALER, Kind
+from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.paths import Path
-from webhook.kube.schema import ANY, Schema
+from webhook.kube.schema import ANY, Schema, merge_types
+from webhook.objects.subject import FileSubject
 from webhook.rules.facts import Facts
-from webhook.rules.field_type import field_type_rule
-from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation, merge_reads
+from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
+from webhook.rules.reads import expand, merge_reads
 from webhook.text import quote
 
+# Real fields that no rule declares. Add one here when it is taken for a slip of a field that rules read.
 _ALSO_KNOWN: Reads = {
-    # The engine itself reads these.
     EVERY_KIND: {"metadata": {"name": ANY, "namespace": ANY}},
-    # A real field that is as close as a slip to one that we read.
-    HORIZONTAL_POD_AUTOSCALER: {"spec": {"minReplicas": ANY}},
 }
 _LONGEST_NAME = 80
 _NO_SEPARATORS = str.maketrans("", "", "-_ ")
 
 
-class RepeatedKey(NamedTuple):
-    path: Path
-    losing_line: int
-    winning_line: int
-
-
-class FileSubject(Subject):
-    """A subject that also knows what reading its file threw away."""
-
-    __slots__ = ("ignored_line", "repeated_keys")
-
-    repeated_keys: Sequence[RepeatedKey]
-    ignored_line: int | None
-
-    def with_body(self, body: dict[str, object]) -> "FileSubject":
-        changed = FileSubject(body, self.api_version, self.kind, self.namespace)
-        changed.repeated_keys, changed.ignored_line = self.repeated_keys, self.ignored_line
-        return changed
-
-
-def typo_rules(others: Iterable[Rule]) -> tuple[Rule, ...]:
-    rules = [rule for rule in others if Stage.CHECK in rule.stages]
-    reads = merge_reads([_ALSO_KNOWN, field_type_rule(rules).reads, *(rule.reads for rule in rules)])
-    kinds = tuple(sorted(reads.keys() - {EVERY_KIND}))
+def typo_rule(others: Sequence[Rule]) -> Rule:
+    @lru_cache(maxsize=4)
+    def known(workload_kinds: WorkloadKinds) -> tuple[Reads, tuple[Kind, ...]]:
+        declared = [
+            each for rule in others if Stage.CHECK in rule.stages for each in (rule.reads, rule.consults)
+        ]
+        reads = merge_reads((expand(each, workload_kinds) for each in (_ALSO_KNOWN, *declared)), merge_types)
+        return reads, tuple(sorted(reads.keys() - {EVERY_KIND}))
 
     def manifest_typo(subject: Subject, facts: Facts) -> Iterator[Violation]:
         """A duplicate key, or a near miss of a kind or field that the rules read.
@@ -56,13 +39,14 @@ def typo_rules(others: Iterable[Rule]) -> tuple[Rule, ...]:
         `minreplicas` hides the object or the field from every other rule, and the API server refuses
         or drops it. The rule also reports text that kubectl skips, as after a `...` line.
         """
+        reads, kinds = known(facts.workload_kinds)
         if isinstance(subject, FileSubject):
             yield from _lost_text(subject)
         if subject.kind not in reads and (meant := _meant_kind(subject.kind, kinds)):
             yield _kind_slip(subject, meant)
         yield from _field_slips(subject.body, reads.get(subject.kind) or reads[EVERY_KIND], ())
 
-    return (Rule("manifest-typo", manifest_typo, Mode.WARN, {EVERY_KIND: {}}, stages=(Stage.CHECK,)),)
+    return Rule("manifest-typo", manifest_typo, Mode.WARN, {EVERY_KIND: {}}, stages=(Stage.CHECK,))
 
 
 def _lost_text(subject: FileSubject) -> Iterator[Violation]:

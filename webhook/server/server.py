@@ -54,6 +54,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "preload_app": True,
             "control_socket_disable": True,
             "forwarded_allow_ips": "",
+            "child_exit": lambda arbiter, worker: lifecycle.on_worker_exit(worker.pid),
             "logger_class": _JsonLogger,
             "loglevel": "warning",
         }

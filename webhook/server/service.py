@@ -1,7 +1,9 @@
 """Putting the webhook together: its shared state, its background chores and its server."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +13,7 @@ import gevent
 from webhook import log
 from webhook.admission.metrics import Metrics
 from webhook.admission.review import Reviewer
+from webhook.admission.wire import decoder_for
 from webhook.engine import Engine
 from webhook.kube.nodes import Capacity
 from webhook.loader.config_file import parse_config, read_config
@@ -18,7 +21,7 @@ from webhook.rules.facts import Facts
 from webhook.server.app import create_app
 from webhook.server.reloading import Reloader
 from webhook.server.server import Address, Server, listen
-from webhook.server.shared import Published, private_folder, take_turn
+from webhook.server.shared import Published, StartUp, private_folder, take_turn
 from webhook.server.worker import Lifecycle
 from webhook.tls.files import PairFiles, read_pair
 from webhook.tls.serving import ServingCertificate
@@ -28,9 +31,10 @@ if TYPE_CHECKING:
     from webhook.cluster.client import Cluster
     from webhook.tls.manager import Managed
 
-# Something to do again and again. It returns the seconds until the next time.
+# Something to do again and again. It returns the seconds until the next time, or infinity when it is done.
 Chore = Callable[[], float]
 _SECONDS_AFTER_A_BUG = 5
+_LOADING_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ def serve(options: Options) -> None:
         metrics = Metrics(folder, certificate_expiry=lambda: certificate.current().expiry)
         engine, config_chores = _follow_config(options.config_file, folder, metrics)
         certificate, certificate_chore = _follow_certificate(options, folder, metrics)
-        facts, cluster_chores = _follow_cluster(options.cluster, engine, metrics)
+        start_up = StartUp(folder, options.workers if options.cluster else 0)
+        facts, cluster_chores = _follow_cluster(options.cluster, engine, metrics, start_up)
 
         def start_chores() -> None:
             for chore in cluster_chores:
@@ -57,12 +62,18 @@ def serve(options: Options) -> None:
 
         reviewer = Reviewer(engine.current, metrics, facts)
         lifecycle = Lifecycle(
-            reviewer, lambda: certificate.current().context, start_chores, options.shutdown_delay
+            reviewer,
+            lambda: certificate.current().context,
+            start_chores,
+            metrics.forget_worker,
+            options.shutdown_delay,
         )
         app = create_app(
             reviewer,
             metrics,
-            unready=lambda: "shutting down" if lifecycle.draining else certificate.current().fault,
+            unready=lambda: (
+                "shutting down" if lifecycle.draining else certificate.current().fault or start_up.fault
+            ),
         )
         listener = listen(options.address)
         address = options.address._replace(port=listener.getsockname()[1])
@@ -74,7 +85,9 @@ def _follow_config(
     file: Path | None, folder: Path, metrics: Metrics
 ) -> tuple[Published[Engine], list[Chore]]:
     def load(copy: Path) -> Engine:
-        return Engine(parse_config(copy.read_bytes(), str(file)))
+        engine = Engine(parse_config(copy.read_bytes(), str(file)))
+        decoder_for(engine.plan)  # Before the workers fork, and before a review waits for it.
+        return engine
 
     engine = Published(folder / "config", load, read_config(file) if file else b"")
     if file is None:
@@ -101,20 +114,26 @@ def _follow_certificate(
 
 
 def _follow_cluster(
-    cluster: "Cluster | None", engine: Published[Engine], metrics: Metrics
+    cluster: "Cluster | None", engine: Published[Engine], metrics: Metrics, start_up: StartUp
 ) -> tuple[Callable[[Capacity], Facts], list[Chore]]:
     if cluster is None:
         return Facts, []
 
-    from webhook.admission.live_cluster import LiveCluster
-    from webhook.admission.live_facts import LiveFacts
+    from webhook.cluster.live_cluster import LiveCluster
+    from webhook.cluster.live_reader import LiveReader
 
-    live = LiveCluster(cluster)
+    live = LiveCluster(cluster, metrics, lambda: engine.current().plan)
 
-    def refresh_nodes() -> float:
-        return 1 if engine.current().config.capacity.nodes else live.refresh_nodes()
+    def facts(capacity: Capacity) -> Facts:
+        return Facts(capacity, LiveReader(live, metrics.unknown_lookups), datetime.now(UTC))
 
-    return partial(LiveFacts, live, metrics.unknown_lookups), [refresh_nodes]
+    def report_loading() -> float:
+        if not live.has_loaded:
+            return _LOADING_POLL_SECONDS
+        start_up.finish()
+        return math.inf
+
+    return facts, [live.follow, live.mirror.refresh_shapes, report_loading]
 
 
 def _run_in_one_worker(lock_file: Path, chores: list[Chore]) -> None:
@@ -131,4 +150,6 @@ def _repeat(chore: Chore) -> None:
         except Exception as error:
             log.bug("a background task failed", error)
             pause = _SECONDS_AFTER_A_BUG
+        if pause == math.inf:
+            return
         gevent.sleep(pause)

@@ -9,6 +9,7 @@ import mmap
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from webhook.errors import UsageError
 from webhook.tls.files import write_atomically
 
 _T = TypeVar("_T")
+_LONGEST_START_SECONDS = 30
 
 
 @contextmanager
@@ -64,6 +66,25 @@ class Published(Generic[_T]):
             self._loaded = version
             self._value = self._load(self._file)
         return self._value
+
+
+class StartUp:
+    """Whether every worker has read the cluster once. Until then its verdicts would miss faults."""
+
+    def __init__(self, folder: Path, workers: int) -> None:
+        self._folder, self._workers = folder, workers
+        self._deadline = time.monotonic() + _LONGEST_START_SECONDS
+
+    def finish(self) -> None:
+        (self._folder / f"{os.getpid()}.loaded").touch()
+
+    @property
+    def fault(self) -> str | None:
+        # A cluster that is slow to read must not keep the webhook from serving the other rules.
+        is_loading = (
+            time.monotonic() < self._deadline and len([*self._folder.glob("*.loaded")]) < self._workers
+        )
+        return "still reading the cluster" if is_loading else None
 
 
 def take_turn(lock_file: Path) -> bool:

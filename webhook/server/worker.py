@@ -38,6 +38,7 @@ class Lifecycle:
     reviewer: Reviewer
     tls_context: Callable[[], ssl.SSLContext]
     on_worker_start: Callable[[], None]
+    on_worker_exit: Callable[[int], None]
     shutdown_delay: float
     # Shared memory, as a worker that is still starting misses the signal.
     _draining: mmap.mmap = field(default_factory=lambda: mmap.mmap(-1, 1))

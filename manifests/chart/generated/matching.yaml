@@ -1,5 +1,5 @@
-# Written by `make generate` from base/webhooks.yaml and what the rules read. Do not edit.
-MutatingWebhookConfiguration:
+# Written by `make generate` from what the rules declare. Do not edit.
+mutate:
   rules:
   - apiGroups: ['*']
     apiVersions: ['*']
@@ -22,12 +22,13 @@ MutatingWebhookConfiguration:
           o.?spec.?managedBy,
           o.?spec.?parallelism,
           o.?spec.?scheduling,
+          o.?spec.?selector,
           o.?spec.?suspend,
           o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -67,16 +68,31 @@ MutatingWebhookConfiguration:
         'system:serviceaccount:kube-system:replication-controller',
         'system:serviceaccount:kube-system:resource-claim-controller',
         'system:serviceaccount:kube-system:statefulset-controller']))
-ValidatingWebhookConfiguration:
+validate:
   rules:
   - apiGroups: ['*']
     apiVersions: ['*']
     resources: ['*']
     operations: [CREATE, UPDATE]
     scope: '*'
-  - apiGroups: ['', apps, apps.kruise.io]
+  - apiGroups: ['']
     apiVersions: ['*']
-    resources: [clonesets/scale, deployments/scale, replicasets/scale, replicationcontrollers/scale, statefulsets/scale]
+    resources: [replicationcontrollers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [clonesets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers/scale]
     operations: [UPDATE]
     scope: '*'
   matchConditions:
@@ -114,21 +130,23 @@ ValidatingWebhookConfiguration:
         'apps/DaemonSet',
         'apps.kruise.io/DaemonSet',
         'batch/Job',
+        'apps.kruise.io/BroadcastJob',
         'batch/CronJob',
         'apps.kruise.io/AdvancedCronJob',
-        'apps.kruise.io/BroadcastJob',
         'balancer.x-k8s.io/Balancer',
         'apps.kruise.io/ImagePullJob',
         'apps.kruise.io/ImageListPullJob',
         'policy.kruise.io/PodUnavailableBudget',
         'policy/PodDisruptionBudget',
         'autoscaling/Scale',
-        'autoscaling/HorizontalPodAutoscaler'] && (oldObject == null || (
+        'autoscaling/HorizontalPodAutoscaler',
+        'keda.sh/ScaledObject',
+        'autoscaling.k8s.io/VerticalPodAutoscaler'] && (oldObject == null || (
       request.kind.kind == 'Pod' && request.kind.group == '' ? (
         [[object, oldObject].map(o, [
           o.?spec.?affinity,
-          optional.of(dyn(o.?spec.?containers.orValue([]).map(item, [item.?resources]))),
-          optional.of(dyn(o.?spec.?initContainers.orValue([]).map(item, [item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?containers.orValue([]).map(item, [item.?name, item.?resources]))),
+          optional.of(dyn(o.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?resources, item.?restartPolicy]))),
           o.?spec.?nodeName,
           o.?spec.?nodeSelector,
           o.?spec.?overhead,
@@ -140,13 +158,14 @@ ValidatingWebhookConfiguration:
       request.kind.kind == 'Deployment' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?selector,
           o.?spec.?strategy.?rollingUpdate.?maxSurge,
           o.?spec.?strategy.?rollingUpdate.?maxUnavailable,
           o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -158,11 +177,12 @@ ValidatingWebhookConfiguration:
       request.kind.kind == 'StatefulSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -175,11 +195,12 @@ ValidatingWebhookConfiguration:
       request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -191,11 +212,12 @@ ValidatingWebhookConfiguration:
       request.kind.kind == 'ReplicationController' && request.kind.group == '' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -210,6 +232,7 @@ ValidatingWebhookConfiguration:
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?scaleStrategy,
+          o.?spec.?selector,
           o.?spec.?template,
           o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'StatefulSet' && request.kind.group == 'apps.kruise.io' ? (
@@ -217,12 +240,15 @@ ValidatingWebhookConfiguration:
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?selector,
           o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'DaemonSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
+          o.?spec.?selector,
+          o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?resources]))),
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -239,6 +265,7 @@ ValidatingWebhookConfiguration:
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
         [[object, oldObject].map(o, [
           o.?spec.?burstReplicas,
+          o.?spec.?selector,
           o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Job' && request.kind.group == 'batch' ? (
         [[object, oldObject].map(o, [
@@ -248,12 +275,13 @@ ValidatingWebhookConfiguration:
           o.?spec.?managedBy,
           o.?spec.?parallelism,
           o.?spec.?scheduling,
+          o.?spec.?selector,
           o.?spec.?suspend,
           o.?spec.?template.?metadata.?labels,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
@@ -262,6 +290,16 @@ ValidatingWebhookConfiguration:
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
           o.?spec.?template.?spec.?tolerations])].exists(pair, pair[0] != pair[1])) :
+      request.kind.kind == 'BroadcastJob' && request.kind.group == 'apps.kruise.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?completionPolicy,
+          o.?spec.?failurePolicy,
+          o.?spec.?parallelism,
+          o.?spec.?paused,
+          o.?spec.?selector,
+          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'CronJob' && request.kind.group == 'batch' ? (
         [[object, oldObject].map(o, [
           o.?spec.?jobTemplate.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
@@ -273,9 +311,9 @@ ValidatingWebhookConfiguration:
           o.?spec.?jobTemplate.?spec.?suspend,
           o.?spec.?jobTemplate.?spec.?template.?metadata.?labels,
           o.?spec.?jobTemplate.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
           o.?spec.?jobTemplate.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?jobTemplate.?spec.?template.?spec.?nodeName,
           o.?spec.?jobTemplate.?spec.?template.?spec.?nodeSelector,
           o.?spec.?jobTemplate.?spec.?template.?spec.?overhead,
@@ -284,21 +322,14 @@ ValidatingWebhookConfiguration:
           o.?spec.?jobTemplate.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?jobTemplate.?spec.?template.?spec.?schedulingGates,
           o.?spec.?jobTemplate.?spec.?template.?spec.?tolerations,
+          o.?spec.?selector,
           o.?spec.?suspend])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'AdvancedCronJob' && request.kind.group == 'apps.kruise.io' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
         [[object, oldObject].map(o, [
           o.?spec.?paused,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'BroadcastJob' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?completionPolicy,
-          o.?spec.?failurePolicy,
-          o.?spec.?parallelism,
-          o.?spec.?paused,
+          o.?spec.?selector,
           o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Balancer' && request.kind.group == 'balancer.x-k8s.io' ? (
         object.?spec != oldObject.?spec && (
@@ -327,15 +358,39 @@ ValidatingWebhookConfiguration:
       request.kind.kind == 'PodDisruptionBudget' && request.kind.group == 'policy' ? (
         [[object, oldObject].map(o, [
           o.?spec.?maxUnavailable,
-          o.?spec.?minAvailable])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?minAvailable,
+          optional.of(dyn(o.?spec.?selector.?matchExpressions.orValue([]).map(item, [item.?key, item.?operator, item.?values]))),
+          o.?spec.?selector.?matchLabels])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'Scale' && request.kind.group == 'autoscaling' ? (
         object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)) :
       request.kind.kind == 'HorizontalPodAutoscaler' && request.kind.group == 'autoscaling' ? (
         [[object, oldObject].map(o, [
+          o.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'],
           o.?spec.?maxReplicas,
+          optional.of(dyn(o.?spec.?metrics.orValue([]).map(item, [item.?containerResource, item.?resource, item.?type]))),
+          o.?spec.?minReplicas,
           o.?spec.?scaleTargetRef.?apiVersion,
           o.?spec.?scaleTargetRef.?kind,
-          o.?spec.?scaleTargetRef.?name])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?scaleTargetRef.?name,
+          o.?spec.?targetCPUUtilizationPercentage])].exists(pair, pair[0] != pair[1])) :
+      request.kind.kind == 'ScaledObject' && request.kind.group == 'keda.sh' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?advanced,
+          o.?spec.?maxReplicaCount,
+          o.?spec.?minReplicaCount,
+          o.?spec.?scaleTargetRef,
+          o.?spec.?triggers])].exists(pair, pair[0] != pair[1])) ||
+        [[object, oldObject].map(o, [
+          o.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership']])].exists(pair, pair[0] != pair[1])) :
+      request.kind.kind == 'VerticalPodAutoscaler' && request.kind.group == 'autoscaling.k8s.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?resourcePolicy,
+          o.?spec.?targetRef,
+          o.?spec.?updatePolicy])].exists(pair, pair[0] != pair[1]))) :
       false))) ||
       (object.?metadata.?ownerReferences.orValue([]) != [] && (
         oldObject == null || !has(oldObject.metadata.ownerReferences) ||
@@ -344,3 +399,68 @@ ValidatingWebhookConfiguration:
           size(oldObject.metadata.ownerReferences) > 50 ||
           object.metadata.ownerReferences.exists(a, !oldObject.metadata.ownerReferences.exists(b,
             a.?apiVersion == b.?apiVersion && a.?kind == b.?kind && a.?name == b.?name && a.?uid == b.?uid))))))
+advise:
+  rules:
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [limitranges]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [replicationcontrollers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [clonesets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  matchConditions:
+  - name: a-rule-could-warn
+    expression: |-
+      !('system:nodes' in request.userInfo.?groups.orValue([])) &&
+      !(request.userInfo.?username.orValue('') in [
+        'system:apiserver',
+        'system:kube-controller-manager',
+        'system:kube-scheduler',
+        'system:serviceaccount:kube-system:cronjob-controller',
+        'system:serviceaccount:kube-system:daemon-set-controller',
+        'system:serviceaccount:kube-system:deployment-controller',
+        'system:serviceaccount:kube-system:endpoint-controller',
+        'system:serviceaccount:kube-system:endpointslice-controller',
+        'system:serviceaccount:kube-system:endpointslicemirroring-controller',
+        'system:serviceaccount:kube-system:ephemeral-volume-controller',
+        'system:serviceaccount:kube-system:generic-garbage-collector',
+        'system:serviceaccount:kube-system:job-controller',
+        'system:serviceaccount:kube-system:namespace-controller',
+        'system:serviceaccount:kube-system:node-controller',
+        'system:serviceaccount:kube-system:pod-garbage-collector',
+        'system:serviceaccount:kube-system:replicaset-controller',
+        'system:serviceaccount:kube-system:replication-controller',
+        'system:serviceaccount:kube-system:resource-claim-controller',
+        'system:serviceaccount:kube-system:statefulset-controller']) &&
+      (request.kind.kind == 'Scale' && request.kind.group == 'autoscaling' ? (
+        object.?spec.?replicas.orValue(0) < oldObject.?spec.?replicas.orValue(0) &&
+        !request.userInfo.?username.orValue('').matches('^(system:kube-controller-manager|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:(balancer-controller|keda-operator)))$')) :
+      request.kind.kind == 'LimitRange' && request.kind.group == '' ? (
+        (oldObject == null || [[object, oldObject].map(o, [
+          optional.of(dyn(o.?spec.?limits.orValue([]).map(item, [item.?default, item.?defaultRequest, item.?max, item.?min, item.?type])))])].exists(pair, pair[0] != pair[1])) &&
+        !(object.?metadata.?ownerReferences.orValue([]) != [] && (
+        oldObject == null || !has(oldObject.metadata.ownerReferences) ||
+        object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (
+          size(object.metadata.ownerReferences) > size(oldObject.metadata.ownerReferences) ||
+          size(oldObject.metadata.ownerReferences) > 50 ||
+          object.metadata.ownerReferences.exists(a, !oldObject.metadata.ownerReferences.exists(b,
+            a.?apiVersion == b.?apiVersion && a.?kind == b.?kind && a.?name == b.?name && a.?uid == b.?uid)))))) :
+      false)

@@ -1,4 +1,4 @@
-# Written by `make generate` from the rules. Do not edit.
+# Written by `make generate` from what the rules declare. Do not edit.
 owner-fields: ['off', warn, deny]
 owner-kind: ['off', warn, deny]
 owner-scope: ['off', warn, deny]
@@ -17,5 +17,12 @@ broadcastjob-policy: ['off', warn, deny]
 pod-fit: ['off', warn, deny]
 node-budget: ['off', warn, deny]
 broadcastjob-stuck: ['off', warn, deny]
+pdb-blocks-drain: ['off', warn, deny]
+pdb-overlap: ['off', warn, deny]
+scale-target: ['off', warn, deny]
+scale-conflict: ['off', warn, deny]
+scale-metrics: ['off', warn, deny]
+scale-replicas: ['off', warn, deny]
+selector-unmatched: ['off', warn, deny]
 field-type: ['off', warn, deny]
 manifest-typo: ['off', warn, deny]

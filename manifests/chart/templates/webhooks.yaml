@@ -13,11 +13,13 @@ metadata:
     cert-manager.io/inject-ca-from: {{ $namespace }}/draftmark
   {{- end }}
 webhooks:
-  - name: {{ $phase }}.draftmark.{{ $namespace }}.svc
+  {{- range $hook := eq $phase "mutate" | ternary (list "mutate") (list "validate" "advise") }}
+  - name: {{ $hook }}.draftmark.{{ $namespace }}.svc
     admissionReviewVersions: [v1]
     clientConfig:
       service: {name: draftmark, namespace: {{ quote $namespace }}, port: 8443, path: /{{ $phase }}}
-    failurePolicy: {{ $.Values.failurePolicy }}
+    {{- /* `advise` gets the writes that are only ever warned of, so it always fails open. */}}
+    failurePolicy: {{ eq $hook "advise" | ternary "Ignore" $.Values.failurePolicy }}
     timeoutSeconds: {{ int $.Values.timeoutSeconds }}
     sideEffects: None
     {{- if eq $phase "mutate" }}
@@ -28,5 +30,6 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: {{ toJson $excluded }}
-    {{- get $matching $kind | toYaml | nindent 4 }}
+    {{- get $matching $hook | toYaml | nindent 4 }}
+  {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
-# A write that needs a verdict is refused while no replica answers.
+# A write that needs a verdict is refused while no replica answers. The second validating hook only
+# warns, and stays open.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.kube.balancers import BOUNDS, WEIGHTS_PATH
-from webhook.kube.percent import parse_digits, parse_percent
+from webhook.kube.percent import parse_digits, parse_percent, percent_of
 from webhook.kube.values import Object, dig, integer, mapping, mappings, text
 from webhook.rules.facts import Facts
 from webhook.rules.model import Change, Subject, Violation
@@ -64,6 +64,6 @@ def _bound_remedy(value: str, replicas: int | None) -> str:
     if (number := parse_digits(value)) is not None:
         return f"write {number} without quotes"
     if (share := parse_percent(value)) is not None and replicas is not None:
-        count = -(-share * replicas // 100)
+        count = percent_of(share, replicas)
         return f"write an integer ({share}% of {quote(replicas)} replicas is {quote(count)})"
     return "write an integer"

@@ -10,11 +10,10 @@ from webhook.kube.values import dig, items, mapping
 from webhook.rules.balancer import percent, policy, targets
 from webhook.rules.facts import Facts
 from webhook.rules.model import Subject, Violation
+from webhook.rules.scaling.counts import MOST_BALANCER_TARGETS
 from webhook.text import counted, plain, quote
 
 _MOST_SHOWN = 8
-# Far beyond any real Balancer. Past it, a review would be slow for the sake of a warning.
-_MOST_TARGETS = 2_000
 
 
 def placement(subject: Subject, facts: Facts) -> Iterator[Violation]:
@@ -27,7 +26,7 @@ def placement(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """
     order, weights = items(dig(subject.body, *ORDER_PATH)), mapping(dig(subject.body, *WEIGHTS_PATH))
     longest = max(map(len, (items(subject.spec.get("targets")), order, weights)))
-    if longest > _MOST_TARGETS or subject.spec.get("replicas") is None:
+    if longest > MOST_BALANCER_TARGETS or subject.spec.get("replicas") is None:
         return
     try:
         balancer = read_balancer(subject.body)

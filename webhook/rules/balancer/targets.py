@@ -99,7 +99,7 @@ def targets(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 
 def _alias(target: Object, fault: str) -> tuple[str, str] | None:
-    """Renaming a target is the remedy for some faults, and must not make its other faults new."""
+    """Names a fault by the target's workload, so that renaming the target does not make the fault new."""
     workload = text(dig(target, "scaleTargetRef", "name"))
     return (workload, fault) if workload else None
 
@@ -113,7 +113,7 @@ def _reference_faults(
         if is_blank(reference.get(field)):
             problem = "it is empty, so the controller finds no workload"
             yield Violation((*path, field), problem, f"write the workload's {field}", key=field)
-    if fault := _group_fault(reference, kind):
+    if fault := group_fault(reference, kind):
         resolved = resolve_well_known(api_version or "v1", kind.name)
         meant = resolved.meant if isinstance(resolved, Unserved) else None
         remedy = f"write {meant.api_version if meant else 'the apiVersion of the workload'}"
@@ -135,7 +135,7 @@ def _reference_faults(
         )
 
 
-def _group_fault(reference: Object, kind: Kind) -> str | None:
+def group_fault(reference: Object, kind: Kind) -> str | None:
     """The controller looks a workload up by group and kind, and ignores the version."""
     api_version = reference.get("apiVersion")
     if kind.name.lower() == REPLICATION_CONTROLLER.name.lower() and not kind.group:

@@ -24,7 +24,7 @@ spec:
       targetProportions:
         east: "70%"  # weights are integers
         west: "30%"
----
+--- # good
 apiVersion: balancer.x-k8s.io/v1alpha1
 kind: Balancer
 metadata:

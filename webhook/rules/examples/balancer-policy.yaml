@@ -24,7 +24,7 @@ spec:
       targetOrder:
         - east
         - wset  # no such target: the controller panics
----
+--- # good
 apiVersion: balancer.x-k8s.io/v1alpha1
 kind: Balancer
 metadata:

@@ -12,7 +12,7 @@ spec:
         - {name: main, image: app:1}
 status:
   startTime: "2025-01-01T00:00:00Z"
----
+--- # good
 apiVersion: apps.kruise.io/v1beta1
 kind: BroadcastJob
 metadata:

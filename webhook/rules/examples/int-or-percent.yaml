@@ -10,7 +10,7 @@ spec:
       containers:
         - name: app
           image: app:1
----
+--- # good
 apiVersion: apps.kruise.io/v1beta1
 kind: BroadcastJob
 metadata:

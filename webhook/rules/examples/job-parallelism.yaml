@@ -11,7 +11,7 @@ spec:
       containers:
         - name: app
           image: app:1
----
+--- # good
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -18,7 +18,7 @@ spec:
           resources:
             requests:
               cpu: 1
----
+--- # good
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -7,7 +7,7 @@ metadata:
       kind: ConfigMap
       name: second  # whose own owner is first
       uid: 9e41b7c6-0d28-4a93-b6f5-82c3d15e7a09
----
+--- # good
 apiVersion: v1
 kind: ConfigMap
 metadata:

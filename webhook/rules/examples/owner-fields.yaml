@@ -7,7 +7,7 @@ metadata:
       kind: CronJob
       name: nightly
       uid: ""  # the template left it empty
----
+--- # good
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -7,7 +7,7 @@ metadata:
       kind: Deployment
       name: web
       uid: 0b6e1d34-52aa-4f09-8c11-97d2c40e5a63  # from before web was recreated
----
+--- # good
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -7,7 +7,7 @@ metadata:
       kind: Deployment  # namespaced, and a ClusterRole is not
       name: web
       uid: 5f0c9a52-7c1e-4d55-9d0b-3a1f6b2e8c47
----
+--- # good
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

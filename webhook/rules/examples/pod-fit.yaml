@@ -18,7 +18,7 @@ spec:
           resources:
             requests:
               cpu: 500  # 500 cores: the m is missing
----
+--- # good
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,4 @@
-"""The matchConditions of both webhook configurations, derived from what the rules read.
+"""The matchConditions of the hooks, derived from what the rules read.
 
 The cheapest call is none, so the API server sends only what some rule could fault. An error in a
 condition skips the hook when failing open and refuses the write when failing closed, so no expression
@@ -8,13 +8,14 @@ while `&&` stops at the first false.
 
 from collections.abc import Iterator, Mapping
 
+from webhook.engine import Plan
 from webhook.kube import kinds
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.owners import IDENTITY_FIELDS
 from webhook.kube.schema import Schema
-from webhook.rules.model import Stage, merge_reads
-from webhook.rules.registry import RULES
+from webhook.kube.values import mapping
+from webhook.rules.leniency import ONLY_WARNED_KINDS, SCALING_CONTROLLERS
 
 # Service accounts in kube-system. Others there, such as add-ons, are judged like anyone else.
 _CONTROLLERS = (
@@ -46,34 +47,44 @@ _MAY_NEED_PATCH = {
         "  object.?spec.?parallelism.orValue(1) > object.spec.completions"
     ),
 }
-# A workload can always shrink. A Scale has no spec.replicas at zero.
+# A Scale has no spec.replicas at zero.
 _SCALE_GROWS = "object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)"
+_SCALE_SHRINKS = _SCALE_GROWS.replace(" > ", " < ")
 _NON_BLOCKING_CONTROLLER = """\
 request.operation == 'CREATE' && object.?metadata.?ownerReferences.orValue([]).exists(owner,
   owner.?controller.orValue(false) == true && owner.?blockOwnerDeletion.orValue(false) != true &&
   !(owner.?apiVersion.orValue('') == 'v1' && owner.?kind.orValue('') == 'Node'))"""
 
 
-def validating_conditions() -> dict[str, str]:
-    by_kind = {kind: _changed(kind) for kind in _READS if kind != EVERY_KIND}
-    by_kind[kinds.SCALE] = _SCALE_GROWS
+def validating_conditions(plan: Plan) -> dict[str, str]:
+    judged = (kind for kind in plan.judged if kind not in (EVERY_KIND, *ONLY_WARNED_KINDS))
+    by_kind = {kind: _changed(kind, plan) for kind in judged} | {kinds.SCALE: _SCALE_GROWS}
     names = ",\n".join(f"  '{kind.group}/{kind.name}'" for kind in by_kind)
     has_rules = f"request.kind.group + '/' + request.kind.kind in [\n{names}]"
     could_object = f"({has_rules} && (oldObject == null || (\n{_by_kind(by_kind)}))) ||\n{_adds_an_owner()}"
     return {"a-rule-could-object": f"{_not_the_control_plane()} &&\n({could_object})"}
 
 
-def mutating_conditions() -> dict[str, str]:
-    patched = dict.fromkeys(kind for rule in RULES for kind in rule.patches if kind != EVERY_KIND)
-    by_kind = {kind: f"oldObject == null || {_changed(kind)}" for kind in patched}
-    by_kind |= {kind: f"({test}) &&\n  ({by_kind[kind]})" for kind, test in _MAY_NEED_PATCH.items()}
+def advising_conditions(plan: Plan) -> dict[str, str]:
+    """A workload can always shrink and a limit can always change. An autoscaler's shrinking is not sent."""
+    is_autoscaler = f"request.userInfo.?username.orValue('').matches('^({SCALING_CONTROLLERS})$')"
+    by_kind = {kinds.SCALE: f"{_SCALE_SHRINKS} &&\n  !{is_autoscaler}"}
+    for kind in filter(plan.judged.__contains__, ONLY_WARNED_KINDS):
+        # One that adds an owner goes to the other hook.
+        by_kind[kind] = f"(oldObject == null || {_changed(kind, plan)}) &&\n  !{_adds_an_owner()}"
+    return {"a-rule-could-warn": f"{_not_the_control_plane()} &&\n({_by_kind(by_kind)})"}
+
+
+def mutating_conditions(plan: Plan) -> dict[str, str]:
+    patched = dict.fromkeys(kind for rule in plan.rules for kind in rule.patches if kind != EVERY_KIND)
+    by_kind = {kind: f"oldObject == null || {_changed(kind, plan)}" for kind in patched}
+    by_kind |= {
+        kind: f"({test}) &&\n  ({by_kind[kind]})" for kind, test in _MAY_NEED_PATCH.items() if kind in patched
+    }
     could_patch = f"({_NON_BLOCKING_CONTROLLER}) ||\n({_by_kind(by_kind)})"
     # A CronJob's Jobs are clamped too.
     sender = f"{_is(kinds.JOB)} ||\n{_not_the_control_plane()}"
     return {"a-rule-could-patch": f"({could_patch}) &&\n({sender})"}
-
-
-_READS = merge_reads(rule.reads for rule in RULES if Stage.ADMISSION in rule.stages)
 
 
 def _not_the_control_plane() -> str:
@@ -106,25 +117,32 @@ def _by_kind(conditions: Mapping[Kind, str]) -> str:
     return "".join(f"{_is(kind)} ? (\n  {condition}) :\n" for kind, condition in conditions.items()) + "false"
 
 
-def _changed(kind: Kind) -> str:
+def _changed(kind: Kind, plan: Plan) -> str:
     """Whether an UPDATE changes a field that a rule reads."""
-    schema = _READS[kind]
-    assert isinstance(schema, dict)
+    schema = mapping(plan.judged[kind])
+    metadata = {
+        name: inner
+        for name, inner in mapping(schema.get("metadata")).items()
+        if name in ("annotations", "labels")
+    }
+    content = {name: inner for name, inner in schema.items() if name not in ("metadata", "status")}
+    if is_built_in_group(kind.group):
+        return _differs({**content, "metadata": metadata}, depth=99)
     # The API server has checked the types of a built-in kind. Inside a custom resource anything may
     # stand, so only the fields directly under `spec` are safe to select.
-    depth = 99 if is_built_in_group(kind.group) else 2
-    read = {name: inner for name, inner in schema.items() if name not in ("metadata", "status")}
-    metadata = schema.get("metadata")
-    if isinstance(metadata, dict) and "annotations" in metadata:
-        read["metadata"] = {"annotations": metadata["annotations"]}
-    # `map` applies the one list of fields to both objects.
-    fields = ",\n    ".join(_selections("o", read, depth))
-    both = f"[object, oldObject].map(o, [\n    {fields}])"
-    differs = f"[{both}].exists(pair, pair[0] != pair[1])"
-    if is_built_in_group(kind.group):
-        return differs
     malformed = "[object, oldObject].exists(o, has(o.spec) && type(o.spec) == list)"
-    return f"object.?spec != oldObject.?spec && (\n  {malformed} ||\n  {differs})"
+    differs = f"object.?spec != oldObject.?spec && (\n  {malformed} ||\n  {_differs(content, depth=2)})"
+    return f"{differs} ||\n  {_differs({'metadata': metadata}, depth=99)}" if metadata else differs
+
+
+def _differs(schema: Schema, depth: int) -> str:
+    # `map` applies the one list of fields to both objects.
+    fields = ",\n    ".join(_selections("o", schema, depth))
+    return (
+        f"[[object, oldObject].map(o, [\n    {fields}])].exists(pair, pair[0] != pair[1])"
+        if fields
+        else "false"
+    )
 
 
 def _selections(value: str, schema: Schema, depth: int) -> Iterator[str]:

@@ -1,0 +1,62 @@
+"""The audit's reader, which also knows where every uid lives."""
+
+from collections.abc import Sequence
+
+from webhook.audit.confirm import Rereader
+from webhook.audit.cycles import find_cycles
+from webhook.audit.scan import Scan
+from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.discovery import Discovery, discover
+from webhook.cluster.snapshot import SnapshotReader
+from webhook.engine import Plan
+from webhook.kube.discovery import Resource, Unserved
+from webhook.objects.reader import PRESENT, UNKNOWN, Lookup, Presence, Target
+from webhook.rules.model import Stage
+
+
+class AuditReader(SnapshotReader):
+    def __init__(self, cluster: Cluster, discovery: Discovery, plan: Plan, rereader: Rereader) -> None:
+        super().__init__(cluster, discovery, plan, Stage.AUDIT)
+        # How many lookups of owners stayed open, and how many found the owner gone.
+        self.unknown_owners = 0
+        self.missing_owners = 0
+        # Why the owners of each kind could not be read.
+        self.unreadable: dict[Resource, ClusterError] = {}
+        self._rereader = rereader
+        self._places: dict[str, Target] = {}
+        self._cycles: dict[str, frozenset[str]] = {}
+
+    def learn(self, scanned: Scan) -> None:
+        self._places, self._cycles = scanned.places, find_cycles(scanned.owners)
+        self.scanned |= scanned.indexed_kinds
+        # A CRD may have been installed, and its objects named as owners, since the scan began.
+        self.discovery = discover(self.cluster, self.discovery)
+
+    def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resource | Unserved | None:
+        resolved = super().resolve(api_version, kind)
+        self.unknown_owners += resolved is None
+        return resolved
+
+    def find_owners(self, wanted: Sequence[tuple[Target, str]]) -> Sequence[Lookup]:
+        lookups = [self._find(target, uid) for target, uid in wanted]
+        self.unknown_owners += lookups.count(UNKNOWN)
+        self.missing_owners += len(lookups) - lookups.count(UNKNOWN) - lookups.count(PRESENT)
+        return lookups
+
+    def cycle_of(self, uid: str) -> frozenset[str]:
+        return self._cycles.get(uid, frozenset())
+
+    def _find(self, target: Target, uid: str) -> Lookup:
+        holder = self._places.get(uid)
+        if holder and holder[1:] == target[1:] and holder.resource.group_kind == target.resource.group_kind:
+            return PRESENT
+        try:
+            metadata = self._rereader.metadata(target)
+        except ClusterError as error:
+            if holder and holder.resource.kind != target.resource.kind:
+                return Lookup(Presence.ABSENT, holder)  # The uid is another object's, so no read is needed.
+            self.unreadable[target.resource] = error
+            return UNKNOWN
+        if metadata is not None and metadata.get("uid") == uid:
+            return PRESENT
+        return Lookup(Presence.ABSENT if metadata is None else Presence.REPLACED, holder)

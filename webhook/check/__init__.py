@@ -1,0 +1,1 @@
+"""The rules on files: one pass to learn what they hold, and one to judge it."""

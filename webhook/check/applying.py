@@ -1,0 +1,88 @@
+"""`check --cluster`: what applying an object of a file would do to the stored one."""
+
+from collections import Counter
+from contextlib import suppress
+
+from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.discovery import discover
+from webhook.cluster.snapshot import SnapshotReader
+from webhook.engine import Plan
+from webhook.kube.discovery import Resource
+from webhook.kube.kinds import EVERY_KIND, Kind
+from webhook.kube.values import Object, dig, mapping, text, with_field
+from webhook.objects.subject import FileSubject
+from webhook.output.report import Failure
+from webhook.rules.model import Stage
+from webhook.rules.reads import merge_reads
+
+_CRD = Kind("apiextensions.k8s.io", "CustomResourceDefinition")
+# Past this many reads of one kind in one namespace, listing it is cheaper.
+_MOST_SINGLE_READS = 20
+
+
+class StoredObjects:
+    """It only reads."""
+
+    def __init__(self, cluster: Cluster, plan: Plan) -> None:
+        self.reader = SnapshotReader(cluster, discover(cluster), plan, Stage.CHECK)
+        # The kinds whose CRDs the files hold.
+        self.defined: set[Kind] = set()
+        # The kinds whose stored objects could not be read, so that the files' are judged as new.
+        self.unreadable: set[Kind] = set()
+        self._plan = plan
+        self._fields = merge_reads([*map(plan.reads, plan.rules_of(Stage.CHECK)), self.reader.needs.fields])
+        self._reads: Counter[tuple[Resource, str]] = Counter()
+        self._listed: dict[tuple[Resource, str], dict[str, Object]] = {}
+
+    def failures(self) -> list[Failure]:
+        return [
+            Failure(f"cannot read {kind.resource}: {error}") for kind, error in self.reader.failures.items()
+        ]
+
+    def stored_body(self, subject: FileSubject) -> Object | None:
+        """The stored object that this one would replace, in the same version."""
+        if subject.kind == _CRD:
+            self.defined.add(Kind(text(subject.spec.get("group")), text(dig(subject.spec, "names", "kind"))))
+        resource = self.reader.resolve(subject.api_version, subject.kind.name)
+        if not isinstance(resource, Resource):
+            return None
+        is_judged = subject.kind in self._fields or subject.owners
+        if not (is_judged and subject.name):
+            return None
+        try:
+            return self._read(
+                resource, (subject.namespace or "") if resource.namespaced else "", subject.name
+            )
+        except ClusterError as error:
+            self.reader.record(subject.kind, error)
+            self.unreadable.add(subject.kind)
+            return None
+
+    def as_applied(self, subject: FileSubject, stored: Object | None) -> FileSubject:
+        """As an update if it is stored. It keeps its status, and its count if the file leaves that out."""
+        resource = self.reader.resolve_kind(subject.kind)
+        if isinstance(resource, Resource) and not resource.namespaced and not subject.is_cluster_scoped:
+            subject.namespace = ""
+        if stored is None:
+            return subject
+        kinds, body = self._plan.workload_kinds, subject.body | {"status": stored.get("status")}
+        count = kinds[subject.kind].scale if subject.kind in kinds else ()
+        inherits = bool(count) and dig(body, *count) is None and dig(stored, *count) is not None
+        if inherits:
+            body = with_field(body, count, dig(stored, *count))
+        body = body | {"metadata": {"uid": dig(stored, "metadata", "uid")} | mapping(body.get("metadata"))}
+        update = subject.replacing(stored, body)
+        update.inherited = (count,) if inherits else ()
+        return update
+
+    def _read(self, resource: Resource, namespace: str, name: str) -> Object | None:
+        place, cluster = (resource, namespace), self.reader.cluster
+        fields = self._fields.get(resource.group_kind) or self._fields[EVERY_KIND]
+        self._reads[place] += 1
+        if self._reads[place] == _MOST_SINGLE_READS:
+            with suppress(ClusterError):  # Single reads may still be allowed.
+                listed = cluster.list(resource, fields, namespace)
+                self._listed[place] = {text(dig(body, "metadata", "name")): body for body in listed}
+        if place in self._listed:
+            return self._listed[place].get(name)
+        return cluster.get(resource, namespace, name, fields)

@@ -1,0 +1,196 @@
+"""The objects of the files, as each other's neighbours."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from functools import lru_cache
+from itertools import chain
+
+from webhook.engine import Plan
+from webhook.kube.discovery import Resource, Unserved, is_built_in_group
+from webhook.kube.kinds import Kind
+from webhook.kube.nodes import NodeShape
+from webhook.kube.schema import trimmed
+from webhook.loader.manifests import STDIN_NAME
+from webhook.objects.index import Entry, Index
+from webhook.objects.lookups import Query
+from webhook.objects.reader import ABSENT, Absent, Coverage, Listing, Lookup, Reader, Target, Unknown
+from webhook.objects.subject import Subject
+from webhook.rules.model import Stage
+
+_NOT_IN_FILES = Unknown(
+    "needs objects that are not in the input; add --complete if it holds whole namespaces, or --cluster",
+    Coverage.PARTIAL,
+)
+_CLUSTER_SCOPED = Unknown(
+    "needs cluster-scoped objects that are not in the input; add --cluster", Coverage.PARTIAL
+)
+_AMBIGUOUS = Unknown(
+    "the input has an object that it needs more than once; check one rendered overlay at a time"
+)
+
+
+class _Copies:
+    """One object that the input has more than once, as overlays do."""
+
+    def __init__(self, first: Entry) -> None:
+        self._by_folder: dict[str, dict[str, Entry]] = {}
+        self.add(first)
+
+    def add(self, entry: Entry) -> None:
+        file = entry.origin.file if entry.origin else ""
+        self._by_folder.setdefault(_folder(file), {})[file] = entry  # As on apply, a file's last one counts.
+
+    def nearest(self, file: str) -> Entry | None:
+        """The one in this file, else the only one in its folder, else the only one."""
+        everywhere = next(iter(self._by_folder.values())) if len(self._by_folder) == 1 else {}
+        nearby = self._by_folder.get(_folder(file)) or everywhere
+        return nearby.get(file) or (next(iter(nearby.values())) if len(nearby) == 1 else None)
+
+
+class FileReader(Reader):
+    def __init__(self, plan: Plan, is_complete: bool = False) -> None:
+        """With `is_complete`, what is not in the files does not exist, unless it is cluster-scoped."""
+        self._needs = plan.needs(Stage.CHECK)
+        self._index = Index(plan.workload_kinds)
+        self._copies: dict[tuple[Kind, str, str], _Copies] = {}
+        self._is_complete = is_complete
+        # The file of the object under review.
+        self._file = ""
+
+    def add(self, subject: Subject) -> None:
+        # Any custom kind may be an autoscaler's target.
+        is_wanted = subject.kind in self._needs.fields or not is_built_in_group(subject.kind.group)
+        if not (is_wanted and subject.name and subject.origin):
+            return
+        scope = "" if subject.is_cluster_scoped else _scope(subject.namespace, subject.origin.file)
+        place = subject.kind, scope, subject.name
+        kept = Subject(
+            trimmed(subject.body, self._needs.fields_of(subject.kind)),
+            subject.api_version,
+            subject.kind,
+            None,
+        )
+        kept.origin = subject.origin
+        earlier = self._index.entry(*place)
+        entry = self._index.add(kept, scope)
+        if earlier is not None:
+            (self._copies.get(place) or self._copies.setdefault(place, _Copies(earlier))).add(entry)
+
+    def seen_from(self, subject: Subject) -> "FileReader":
+        file = subject.origin.file if subject.origin else ""
+        if file == self._file:
+            return self
+        reader = copy(self)
+        reader._file = file
+        return reader
+
+    def has(self, kind: Kind, namespace: str | None, name: str) -> bool:
+        return self._index.entry(kind, _scope(namespace, self._file), name) is not None
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
+        scope = _scope(namespace, self._file)
+        if entry := self._index.entry(kind, scope, name):
+            nearest = self._nearest(kind, scope, name, entry)
+            return self._index.decode(nearest, kind, namespace) if nearest else _AMBIGUOUS
+        if namespace == "":
+            return _CLUSTER_SCOPED
+        return ABSENT if self._is_complete else _NOT_IN_FILES
+
+    def list(
+        self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
+    ) -> Listing:
+        scope, found = _scope(namespace, self._file), []
+        gap = None if self._is_complete else _NOT_IN_FILES
+        for kind, name, entry in self._index.candidates(kinds, scope, where):
+            if (nearest := self._nearest(kind, scope, name, entry)) is None:
+                gap = _AMBIGUOUS
+            elif self._index.matches(subject := self._index.decode(nearest, kind, namespace), where):
+                found.append(subject)
+                if len(found) == limit:
+                    break
+        return Listing(found, gap.coverage, gap.why) if gap else Listing(found)
+
+    def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
+        return self._index.names(kind, _scope(namespace, self._file))
+
+    def _nearest(self, kind: Kind, scope: str, name: str, entry: Entry) -> Entry | None:
+        copies = self._copies.get((kind, scope, name)) if self._copies else None
+        return copies.nearest(self._file) if copies else entry
+
+
+class AppliedReader(Reader):
+    """The cluster as it would be with the files applied."""
+
+    has_cluster = True
+
+    def __init__(self, files: FileReader, stored: Reader, defined: Collection[Kind]) -> None:
+        """`files` must be complete. `defined` are the kinds whose CRDs they hold."""
+        self._files, self._stored, self._defined = files, stored, defined
+
+    def seen_from(self, subject: Subject) -> Reader:
+        return AppliedReader(self._files.seen_from(subject), self._stored, self._defined)
+
+    def without_files(self) -> Reader:
+        return self._stored
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
+        source = self._files if self._files.has(kind, namespace, name) else self._stored
+        return source.get(kind, namespace, name)
+
+    def list(
+        self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
+    ) -> Listing:
+        stored = self._stored.list(kinds, namespace, where, None)
+        kept = [each for each in stored.items if not self._files.has(each.kind, namespace, each.name)]
+        return self._files.list(kinds, namespace, where, limit).join(stored._replace(items=kept[:limit]))
+
+    def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
+        return _Both(self._files.names(kind, namespace), self._stored.names(kind, namespace))
+
+    def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resource | Unserved | None:
+        resolved = self._stored.resolve(api_version, kind, fresh)
+        return (
+            None
+            if isinstance(resolved, Unserved) and self._is_defined(Kind.of(api_version, kind))
+            else resolved
+        )
+
+    def resolve_kind(self, written: Kind) -> Resource | Unserved | None:
+        return None if self._is_defined(written) else self._stored.resolve_kind(written)
+
+    def find_owners(self, wanted: Sequence[tuple[Target, str]]) -> Sequence[Lookup]:
+        return self._stored.find_owners(wanted)
+
+    def node_shapes(self) -> tuple[NodeShape, ...]:
+        return self._stored.node_shapes()
+
+    def _is_defined(self, written: Kind) -> bool:
+        return any(kind.goes_by(written) for kind in self._defined)
+
+
+class _Both(Collection[str]):
+    """Two collections as one, with no copy of either."""
+
+    def __init__(self, first: Collection[str], second: Collection[str]) -> None:
+        self._first, self._second = first, second
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._first or name in self._second
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self._first, self._second)
+
+    def __len__(self) -> int:
+        return len(self._first) + len(self._second)
+
+
+def _scope(namespace: str | None, file: str) -> str:
+    """Objects that name no namespace belong with their folder or stream. No namespace has a slash."""
+    return f"/{_folder(file)}" if namespace is None else namespace
+
+
+@lru_cache(maxsize=1024)
+def _folder(file: str) -> str:
+    """A stream, such as standard input or a shell's `<(...)`, is a folder by itself."""
+    return file if file == STDIN_NAME or not os.path.isfile(file) else os.path.dirname(os.path.abspath(file))

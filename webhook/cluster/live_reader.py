@@ -1,0 +1,233 @@
+"""The reader of one review: the watch first, and the API server for what the watch cannot say."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from webhook.cluster.client import ClusterError
+from webhook.cluster.live_cluster import LiveCluster
+from webhook.cluster.live_reads import LiveReads, Resolved
+from webhook.cluster.neighbours import as_subject, selection
+from webhook.cluster.watch import Turns
+from webhook.engine.plan import NEVER_WATCHED
+from webhook.kube.discovery import WELL_KNOWN, Resource, Unserved, is_built_in_group
+from webhook.kube.kinds import POD, Kind
+from webhook.kube.nodes import NodeShape
+from webhook.kube.schema import Schema
+from webhook.kube.values import Object, dig
+from webhook.objects.index import Index
+from webhook.objects.lookups import Query
+from webhook.objects.reader import (
+    ABSENT,
+    NOTHING,
+    PRESENT,
+    UNKNOWN,
+    Absent,
+    Coverage,
+    Listing,
+    Lookup,
+    Presence,
+    Reader,
+    Target,
+    Unknown,
+    unlisted,
+)
+from webhook.objects.subject import Subject
+from webhook.rules.model import Stage
+
+# To confirm a warning, a kind is listed again only in a namespace that has no more of it than this.
+_CHEAP_LISTING = 50
+_PAGE_SIZE = 200
+
+
+class LiveReader(Reader):
+    has_cluster = True
+
+    def __init__(self, live: LiveCluster, on_unknown: Callable[[str, int], None]) -> None:
+        self._live = live
+        self._on_unknown = on_unknown
+        self._mirror = live.mirror
+        self._lazy_reads: LiveReads | None = None
+        self._fetched: dict[tuple[Kind, str, str], Subject | Absent | Unknown] = {}
+        self._fresh: dict[bool, Reader] = {}
+        self._subject_kind: Kind | None = None
+
+    @property
+    def reads(self) -> LiveReads:
+        """Most reviews make no request. The deadline runs from the first."""
+        if self._lazy_reads is None:
+            self._lazy_reads = LiveReads(self._live, self._on_unknown)
+        return self._lazy_reads
+
+    def seen_from(self, subject: Subject) -> Reader:
+        self._subject_kind = subject.kind
+        return self
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
+        place = kind, namespace or "", name
+        if kind in self._mirror.synced:
+            self._await(frozenset((kind,)), place[1])
+            found = self._mirror.index.get(*place)
+        else:
+            found = self._live.objects.get((self._mirror.plan, *place))
+        return found or self.fetch(*place)
+
+    def list(
+        self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
+    ) -> Listing:
+        mirror = self._mirror
+        self._await(kinds, namespace or "")
+        if kinds <= mirror.synced or not (missing := kinds - mirror.synced - NEVER_WATCHED):
+            found = mirror.index.find(kinds, namespace or "", where, limit)
+            return Listing(found) if found else NOTHING
+        return Listing(mirror.index.find(kinds - missing, namespace or "", where, limit)).join(
+            unlisted(missing)
+        )
+
+    def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
+        return self._mirror.index.names(kind, namespace or "")
+
+    def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resolved:
+        return WELL_KNOWN.find(api_version, kind) or self.reads.resolve(
+            (api_version, kind),
+            Kind.of(api_version, kind).group,
+            lambda found: found.resolve(api_version, kind),
+            fresh,
+        )
+
+    def resolve_kind(self, written: Kind) -> Resolved:
+        if is_built_in_group(written.group):
+            return WELL_KNOWN.resolve_kind(written)
+        known = self._live.discovery and self._live.discovery.resolve_kind(written)
+        if isinstance(known, Resource) and known.scalable:  # The worker keeps discovery up to date.
+            return known
+        return self.reads.resolve(written, written.group, lambda found: found.resolve_kind(written), False)
+
+    def find_owners(self, wanted: Sequence[tuple[Target, str]]) -> Sequence[Lookup]:
+        cached = [self._live.owners.get(owner) for owner in wanted]
+        if all(cached):
+            return [PRESENT] * len(wanted)
+        targets = (target for (target, _), hit in zip(wanted, cached, strict=True) if not hit)
+        found = self.reads.each(targets, lambda target: self._live.cluster.get(*target, {}))
+        return [
+            PRESENT if hit else self._compare(*owner, found)
+            for owner, hit in zip(wanted, cached, strict=True)
+        ]
+
+    def node_shapes(self) -> tuple[NodeShape, ...]:
+        return self._mirror.shapes
+
+    def fresh(self, thorough: bool) -> Reader:
+        if thorough not in self._fresh:
+            self._fresh[thorough] = _FreshReader(self, self._live, thorough)
+        return self._fresh[thorough]
+
+    def expect(self, subject: Subject) -> None:
+        if subject.kind in self._mirror.unserved:  # Its CRD is newer than our discovery.
+            self._live.rediscover()
+        elif subject.name and subject.kind in self._mirror.synced:
+            self._mirror.expected.add(subject.kind, subject.namespace or "", subject.name)
+
+    def fields_of(self, kind: Kind) -> Schema:
+        return self._mirror.plan.needs(Stage.ADMISSION).fields_of(kind)
+
+    def fetch(self, kind: Kind, namespace: str, name: str) -> Subject | Absent | Unknown:
+        """From the API server, once for the review."""
+        place = kind, namespace, name
+        if place not in self._fetched:
+            found = self._fetched[place] = self._fetch(*place)
+            if isinstance(found, Subject) and kind not in self._mirror.synced:
+                self._live.objects.put((self._mirror.plan, *place), found)
+        return self._fetched[place]
+
+    def _fetch(self, kind: Kind, namespace: str, name: str) -> Subject | Absent | Unknown:
+        resource = self.resolve_kind(kind)
+        if isinstance(resource, Unserved):
+            return ABSENT
+        if resource is not None:
+            target = Target(resource, namespace, name)
+            found = self.reads.each([target], lambda _: self._live.cluster.get(*target, self.fields_of(kind)))
+            if target in found:
+                return as_subject(resource, body) if (body := found[target]) else ABSENT
+        return Unknown(unlisted([kind]).why)
+
+    def _await(self, kinds: frozenset[Kind], namespace: str) -> None:
+        """Workloads that are written side by side do not wait for each other."""
+        if self._mirror.expected.has_any(namespace):
+            workloads = self._mirror.plan.workload_kinds
+            is_workload = self._subject_kind is not None and self._subject_kind in workloads
+            self._mirror.expected.wait(namespace, kinds - workloads.kinds if is_workload else kinds)
+
+    def _compare(self, target: Target, uid: str, found: dict[Target, Object | None]) -> Lookup:
+        if target not in found:
+            return UNKNOWN
+        if found[target] is None:
+            return Lookup(Presence.ABSENT)
+        if dig(found[target], "metadata", "uid") != uid:
+            return Lookup(Presence.REPLACED)
+        self._live.owners.put((target, uid), True)
+        return PRESENT
+
+
+class _FreshReader(Reader):
+    """Confirms a finding. What it cannot read again it takes from the watch, as doubtful."""
+
+    has_cluster = True
+
+    def __init__(self, cached: LiveReader, live: LiveCluster, thorough: bool) -> None:
+        self._cached, self._live, self._thorough = cached, live, thorough
+        self._index = Index(live.mirror.plan.workload_kinds)
+        # For each listing that was tried, whether it succeeded.
+        self._listed: dict[tuple[Kind, str], bool] = {}
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
+        if self._thorough or kind in self._live.mirror.synced:
+            return self._cached.fetch(kind, namespace or "", name)
+        return self._cached.get(kind, namespace, name)
+
+    def list(
+        self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
+    ) -> Listing:
+        scope = namespace or ""
+        wanted = frozenset(kind for kind in kinds if self._is_worth_listing(kind, scope))
+        # Pods are many, so only those that the query may match are listed.
+        keys = {kind: (kind, selection(kind, where).get("labelSelector", "")) for kind in wanted}
+        if untried := [kind for kind in sorted(wanted) if keys[kind] not in self._listed]:
+            done = self._cached.reads.each(untried, lambda kind: self._load(kind, scope, where))
+            self._listed |= {keys[kind]: kind in done for kind in untried}
+        listed = frozenset(kind for kind in wanted if self._listed[keys[kind]])
+        listing = Listing(self._index.find(listed, scope, where, limit))
+        listing = listing.join(self._cached.list(kinds - listed, namespace, where, limit))
+        if failed := wanted - listed:
+            return listing.join(unlisted(failed)._replace(coverage=Coverage.DOUBTFUL))
+        return listing
+
+    def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
+        return self._cached.names(kind, namespace)
+
+    def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resolved:
+        return self._cached.resolve(api_version, kind, fresh)
+
+    def resolve_kind(self, written: Kind) -> Resolved:
+        return self._cached.resolve_kind(written)
+
+    def _is_worth_listing(self, kind: Kind, namespace: str) -> bool:
+        mirror = self._live.mirror
+        if self._thorough:
+            return kind == POD or kind not in NEVER_WATCHED
+        is_watched = kind in mirror.synced and kind not in mirror.unserved
+        return is_watched and len(mirror.index.names(kind, namespace)) <= _CHEAP_LISTING
+
+    def _load(self, kind: Kind, namespace: str, where: Query | None) -> None:
+        source = WELL_KNOWN if is_built_in_group(kind.group) else self._live.discovery
+        if self._thorough and kind in self._live.mirror.unserved:
+            source = self._cached.reads.discovery()
+        resource = source.resolve_kind(kind) if source else None
+        if resource is None:
+            raise ClusterError("discovery has no answer")
+        if isinstance(resource, Unserved):
+            return
+        take_turns, fields = Turns(), self._cached.fields_of(kind)
+        for body in self._live.cluster.list(
+            resource, fields, namespace, _PAGE_SIZE, **selection(kind, where)
+        ):
+            self._index.put(as_subject(resource, body), namespace)
+            take_turns()

@@ -1,0 +1,105 @@
+"""What a config and a list of rules need: which fields of which kinds to decode, watch and fetch."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from webhook.config import Config
+from webhook.kube import kinds
+from webhook.kube.kinds import EVERY_KIND, Kind
+from webhook.kube.schema import Schema, merge
+from webhook.objects.lookups import basic_fields, with_metadata
+from webhook.rules.facts import Context
+from webhook.rules.model import Reads, Rule, Stage
+from webhook.rules.reads import FieldTypes, combine, expand, merge_reads
+from webhook.rules.registry import RULES
+
+# Too many, too busy or too private to keep a copy of.
+NEVER_WATCHED = frozenset((kinds.POD, kinds.CONFIG_MAP, kinds.SECRET))
+
+
+class Needs(NamedTuple):
+    """The other objects that one stage's rules read."""
+
+    # The kinds to have in full: watched by `serve`, listed by `audit`.
+    listed: frozenset[Kind]
+    # The fields of those, and of the kinds that are only fetched by name.
+    fields: Reads
+    nodes: bool
+
+    def fields_of(self, kind: Kind) -> Schema:
+        return self.fields.get(kind) or with_metadata({})
+
+
+class Plan:
+    """It never changes. A config that reloads brings a new one."""
+
+    def __init__(self, config: Config, rules: Sequence[Rule]) -> None:
+        self.workload_kinds = config.workload_kinds
+        # Those that are on for some object.
+        self.rules = tuple(rule for rule in rules if config.may_run(rule))
+        self._all_rules = rules
+        self._needs: dict[Stage, Needs] = {}
+
+    @classmethod
+    def of(cls, config: Config, rules: Sequence[Rule] = RULES) -> "Plan":
+        return cls(config, rules)
+
+    def rules_of(self, stage: Stage) -> list[Rule]:
+        return [rule for rule in self.rules if stage in rule.stages]
+
+    def reads(self, rule: Rule) -> Reads:
+        """The kinds that the rule reports on."""
+        return expand(rule.reads, self.workload_kinds)
+
+    def other_sides(self, rule: Rule) -> Reads:
+        """The kinds whose writes can bring about the rule's finding on another object."""
+        if not rule.spans_objects or Stage.ADMISSION not in rule.stages:
+            return {}
+        consulted = self._with_basics([expand(rule.consults, self.workload_kinds)])
+        return {kind: schema for kind, schema in consulted.items() if kind not in NEVER_WATCHED}
+
+    @cached_property
+    def contexts(self) -> dict[Stage, Context]:
+        admission = [rule for rule in self._all_rules if Stage.ADMISSION in rule.stages]
+        declared = (reads for rule in admission for reads in (rule.reads, rule.consults))
+        types = FieldTypes(declared, self.workload_kinds)
+        return {stage: Context(stage, self.workload_kinds, types) for stage in Stage}
+
+    @cached_property
+    def judged(self) -> Reads:
+        """For each kind, the fields whose change can change admission's verdict."""
+        rules = self.rules_of(Stage.ADMISSION)
+        return merge_reads([*map(self.reads, rules), *map(self.other_sides, rules)])
+
+    @cached_property
+    def decoded(self) -> Reads:
+        """What admission needs of a written object, which also stands in as its neighbours' neighbour."""
+        return merge_reads([self.judged, self.needs(Stage.ADMISSION).fields])
+
+    def needs(self, stage: Stage) -> Needs:
+        if stage not in self._needs:
+            self._needs[stage] = self._work_out_needs(self.rules_of(stage))
+        return self._needs[stage]
+
+    def _work_out_needs(self, rules: Sequence[Rule]) -> Needs:
+        listed = [expand(rule.consults, self.workload_kinds) for rule in rules]
+        # A write to the other side judges the rule's own objects, so those must be at hand too.
+        listed += [self.reads(rule) for rule in rules if self.other_sides(rule)]
+        by_name = [expand(rule.looks_up, self.workload_kinds) for rule in rules]
+        fields = self._with_basics([*listed, *by_name])
+        nodes = fields.pop(kinds.NODE, None) is not None
+        return Needs(
+            frozenset(combine(listed)) - {EVERY_KIND},
+            {kind: with_metadata(schema) for kind, schema in fields.items()},
+            nodes,
+        )
+
+    def _with_basics(self, all_reads: Iterable[Reads]) -> dict[Kind, Schema]:
+        return {
+            kind: merge(self._basics.get(kind, {}), schema) for kind, schema in combine(all_reads).items()
+        }
+
+    @cached_property
+    def _basics(self) -> Reads:
+        return basic_fields(self.workload_kinds)

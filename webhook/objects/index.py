@@ -1,0 +1,211 @@
+"""Objects by kind, namespace and what rules look up. The watch, the audit and `check` each fill one."""
+
+import marshal
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from sys import intern
+
+from webhook.capacity.workloads import WorkloadKinds
+from webhook.kube.kinds import Kind
+from webhook.kube.selectors import Requirement
+from webhook.kube.values import Object
+from webhook.objects.lookups import Handles, OwnedBy, Query, SelectedBy, Selecting, Targeting, handles_of
+from webhook.objects.subject import Origin, Subject
+
+# Objects are kept as bytes, in a fifth of the room. This much of the most recently read stays decoded.
+_DECODED_BYTES = 768 << 10
+_MOST_INDEXED_VALUES = 32
+_UNNARROWED = hash("a selector that requires no label")
+
+
+class Entry:
+    __slots__ = ("api_version", "content", "decoded", "origin")
+
+    def __init__(self, subject: Subject) -> None:
+        self.api_version = intern(subject.api_version)
+        self.content = marshal.dumps(subject.body)
+        self.origin: Origin | None = subject.origin
+        self.decoded: Subject | None = None
+
+
+class Bucket:
+    """The objects of one kind in one namespace. A key is a hash, so what it finds must still be matched."""
+
+    __slots__ = ("_names", "entries")
+
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}
+        # Most keys find one object, and a string takes far less room than a collection.
+        self._names: dict[int, str | dict[str, None]] = {}
+
+    def link(self, name: str, handles: Handles) -> None:
+        # One requirement is enough to find a selector by, and the rarest keeps the lookups short.
+        rarest = min(_selector_keys(handles), key=self._count, default=())
+        for key in chain(_other_keys(handles), rarest):
+            found = self._names.setdefault(key, name)
+            if isinstance(found, dict):
+                found[name] = None
+            elif found != name:
+                self._names[key] = {found: None, name: None}
+
+    def unlink(self, name: str, handles: Handles) -> None:
+        for key in chain(_other_keys(handles), *_selector_keys(handles)):
+            found = self._names.get(key)
+            if isinstance(found, dict):
+                found.pop(name, None)
+            if found == name or found == {}:
+                del self._names[key]
+
+    def candidates(self, choices: list[list[int]]) -> Iterable[str]:
+        """The names under the keys of the narrowest choice. With no choice, all names."""
+        if not choices:
+            return self.entries
+        keys = choices[0] if len(choices) == 1 else min(choices, key=self._count)
+        found = [each for key in keys if (each := self._names.get(key)) is not None]
+        if len(found) == 1:
+            return found[0] if isinstance(found[0], dict) else (found[0],)
+        return {name: None for each in found for name in (each if isinstance(each, dict) else (each,))}
+
+    def _count(self, keys: Iterable[int]) -> int:
+        found = (self._names.get(key, ()) for key in keys)
+        return sum(1 if isinstance(each, str) else len(each) for each in found)
+
+
+class Index:
+    def __init__(self, workload_kinds: WorkloadKinds) -> None:
+        self.workload_kinds = workload_kinds
+        self._buckets: dict[str, dict[Kind, Bucket]] = {}
+        self._decoded: deque[Entry] = deque()
+        self._decoded_bytes = 0
+
+    def put(self, subject: Subject, scope: str) -> bool:
+        """Store the body as it is, so trim it first. False if that changes nothing."""
+        if (entry := self.entry(subject.kind, scope, subject.name)) is not None:
+            if marshal.loads(entry.content) == subject.body:
+                return False
+            self.remove(subject.kind, scope, subject.name)
+        self.add(subject, scope)
+        return True
+
+    def add(self, subject: Subject, scope: str) -> Entry:
+        """Like `put`, but an earlier object of this name can still be found by its own keys."""
+        buckets = self._buckets.setdefault(scope, {})
+        bucket = buckets.get(subject.kind) or buckets.setdefault(subject.kind, Bucket())
+        entry = bucket.entries[subject.name] = Entry(subject)
+        bucket.link(subject.name, subject.view(handles_of, self.workload_kinds))
+        return entry
+
+    def remove(self, kind: Kind, scope: str, name: str) -> None:
+        if (entry := self.entry(kind, scope, name)) is None:
+            return
+        buckets = self._buckets[scope]
+        stored = Subject(marshal.loads(entry.content), entry.api_version, kind, scope)
+        buckets[kind].unlink(name, handles_of(stored, self.workload_kinds))
+        del buckets[kind].entries[name]
+        if not buckets[kind].entries:
+            del buckets[kind]
+        if not buckets:
+            del self._buckets[scope]
+
+    def clear(self, kind: Kind) -> None:
+        for scope, buckets in list(self._buckets.items()):
+            if buckets.pop(kind, None) and not buckets:
+                del self._buckets[scope]
+
+    def places(self, kind: Kind) -> list[tuple[str, str]]:
+        """The scope and name of every object of a kind."""
+        return [(scope, name) for scope in self._buckets for name in self.names(kind, scope)]
+
+    def names(self, kind: Kind, scope: str) -> Collection[str]:
+        bucket = self._buckets.get(scope, _NO_BUCKETS).get(kind)
+        return bucket.entries.keys() if bucket else ()
+
+    def entry(self, kind: Kind, scope: str, name: str) -> Entry | None:
+        bucket = self._buckets.get(scope, _NO_BUCKETS).get(kind)
+        return bucket.entries.get(name) if bucket else None
+
+    def get(self, kind: Kind, scope: str, name: str) -> Subject | None:
+        entry = self.entry(kind, scope, name)
+        return self.decode(entry, kind, scope) if entry else None
+
+    def body(self, kind: Kind, scope: str, name: str) -> Object | None:
+        """For one pass over many objects, which should not push the others out of the decoded ones."""
+        entry = self.entry(kind, scope, name)
+        return marshal.loads(entry.content) if entry else None
+
+    def find(
+        self, kinds: frozenset[Kind], scope: str, where: Query | None, limit: int | None
+    ) -> list[Subject]:
+        found: list[Subject] = []
+        if scope not in self._buckets:
+            return found
+        for kind, _, entry in self.candidates(kinds, scope, where):
+            subject = entry.decoded or self.decode(entry, kind, scope)
+            if self.matches(subject, where):
+                found.append(subject)
+                if len(found) == limit:
+                    break
+        return found
+
+    def candidates(
+        self, kinds: frozenset[Kind], scope: str, where: Query | None
+    ) -> Iterator[tuple[Kind, str, Entry]]:
+        """Every object that matches, and a few that do not."""
+        choices = None
+        for kind, bucket in self._buckets.get(scope, _NO_BUCKETS).items():
+            if kind in kinds:
+                choices = choices or _query_keys(where)
+                for name in bucket.candidates(choices):
+                    yield kind, name, bucket.entries[name]
+
+    def matches(self, subject: Subject, where: Query | None) -> bool:
+        return where is None or where.matches(subject.view(handles_of, self.workload_kinds))
+
+    def decode(self, entry: Entry, kind: Kind, namespace: str | None) -> Subject:
+        if entry.decoded is not None:
+            return entry.decoded
+        subject = entry.decoded = Subject(marshal.loads(entry.content), entry.api_version, kind, namespace)
+        subject.origin = entry.origin
+        self._decoded.append(entry)
+        self._decoded_bytes += len(entry.content)
+        while self._decoded_bytes > _DECODED_BYTES:
+            oldest = self._decoded.popleft()
+            oldest.decoded = None
+            self._decoded_bytes -= len(oldest.content)
+        return subject
+
+
+_NO_BUCKETS: dict[Kind, Bucket] = {}
+
+
+def _keys(tag: str, requirement: Requirement) -> list[int]:
+    return [hash((tag, requirement.key, value)) for value in requirement.values]
+
+
+def _selector_keys(handles: Handles) -> list[list[int]]:
+    """For each requirement that could find this selector, its keys."""
+    if handles.selector is None:
+        return []
+    narrow = [each for each in handles.selector if each.operator == "In"]
+    choices = [_keys("selects", each) for each in narrow if len(each.values) <= _MOST_INDEXED_VALUES]
+    return choices or [[_UNNARROWED]]
+
+
+def _other_keys(handles: Handles) -> Iterator[int]:
+    yield from (hash(("label", *label)) for labels in handles.pods for label in labels.items())
+    yield from (hash(("targets", name)) for name in handles.targets)
+    yield from (hash(("owner", uid)) for uid in handles.owners)
+
+
+def _query_keys(where: Query | None) -> list[list[int]]:
+    """Lists of keys. Whatever matches is under some key of each list."""
+    if isinstance(where, Targeting):
+        return [[hash(("targets", where.name))]]
+    if isinstance(where, Selecting):
+        return [[_UNNARROWED, *[hash(("selects", *label)) for label in where.labels.items()]]]
+    if isinstance(where, SelectedBy):
+        return [_keys("label", each) for each in where.selector if each.operator == "In"]
+    if isinstance(where, OwnedBy):
+        return [[hash(("owner", where.uid))]]
+    return []

@@ -1,0 +1,107 @@
+"""What objects can be found by, so that a rule need not scan a namespace."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from webhook.capacity.workloads import Workload, WorkloadKinds
+from webhook.kube import kinds
+from webhook.kube.kinds import Kind
+from webhook.kube.owners import OWNERS
+from webhook.kube.schema import ANY, Schema, merge
+from webhook.kube.selectors import Selector, equalities, read_selector, selects
+from webhook.kube.values import Object, dig, mappings, text
+from webhook.objects.subject import Subject
+
+# Their selector is a plain map of labels, and an empty one selects nothing.
+_PLAIN_SELECTORS = {kinds.SERVICE, kinds.REPLICATION_CONTROLLER}
+_REFERENCES = ("scaleTargetRef", "targetRef", "workloadRef")
+_METADATA = merge(
+    OWNERS, {"metadata": dict.fromkeys(("name", "creationTimestamp", "deletionTimestamp"), ANY)}
+)
+
+
+def basic_fields(workload_kinds: WorkloadKinds) -> dict[Kind, Schema]:
+    """What is kept of every workload that a rule consults, whatever the rule declares."""
+    labelled = workload_kinds.fields({"metadata": {"labels": ANY}})
+    return {
+        kind: schema if kind == kinds.POD else merge(schema, {"spec": {"selector": ANY}})
+        for kind, schema in labelled.items()
+    }
+
+
+def with_metadata(schema: Schema) -> Schema:
+    """With the metadata that every neighbour has."""
+    return merge(_METADATA, schema)
+
+
+class Handles(NamedTuple):
+    """All that one object can be found by."""
+
+    # The labels of each of its pod templates.
+    pods: tuple[Mapping[str, str], ...]
+    selector: Selector | None
+    # The names of the objects that it points at.
+    targets: frozenset[str]
+    # For a Pod, the uids of its owners.
+    owners: tuple[str, ...]
+
+
+def workloads_of(subject: Subject, workload_kinds: WorkloadKinds) -> list[Workload]:
+    return workload_kinds.read(subject.kind, subject.body)
+
+
+def handles_of(subject: Subject, workload_kinds: WorkloadKinds) -> Handles:
+    spec = subject.spec
+    holders = [spec, *(target for _, target in mappings(spec["targets"]))] if "targets" in spec else [spec]
+    return Handles(
+        tuple(map(Workload.labels, subject.view(workloads_of, workload_kinds))),
+        _selector(subject.kind, spec),
+        frozenset(text(dig(each[name], "name")) for each in holders for name in _REFERENCES if name in each),
+        tuple(owner.uid for owner in subject.owners) if subject.kind == kinds.POD else (),
+    )
+
+
+def _selector(kind: Kind, spec: Object) -> Selector | None:
+    written = spec.get("selector")
+    if type(written) is not dict:
+        return None
+    return equalities(written) or None if kind in _PLAIN_SELECTORS else read_selector(written)
+
+
+class SelectedBy(NamedTuple):
+    """The workloads whose pods this selector matches."""
+
+    selector: Selector
+
+    def matches(self, handles: Handles) -> bool:
+        return any(selects(self.selector, labels) for labels in handles.pods)
+
+
+class Selecting(NamedTuple):
+    """The objects whose `spec.selector` matches a pod with these labels."""
+
+    labels: Mapping[str, str]
+
+    def matches(self, handles: Handles) -> bool:
+        return handles.selector is not None and selects(handles.selector, self.labels)
+
+
+class Targeting(NamedTuple):
+    """The objects whose scaleTargetRef, targetRef or workloadRef has this name, of whatever kind."""
+
+    name: str
+
+    def matches(self, handles: Handles) -> bool:
+        return self.name in handles.targets
+
+
+class OwnedBy(NamedTuple):
+    """The Pods that name this uid as an owner."""
+
+    uid: str
+
+    def matches(self, handles: Handles) -> bool:
+        return self.uid in handles.owners
+
+
+Query = SelectedBy | Selecting | Targeting | OwnedBy

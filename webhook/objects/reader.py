@@ -1,0 +1,142 @@
+"""The one way to other objects. `serve` answers from a watch, `audit` from its scan, `check` from files."""
+
+from collections.abc import Collection, Sequence
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+from webhook.kube.discovery import WELL_KNOWN, Resource, Unserved, is_built_in_group, resolve_well_known
+from webhook.kube.kinds import Kind
+from webhook.kube.nodes import NodeShape
+from webhook.objects.lookups import Query
+from webhook.objects.subject import Subject
+
+
+class Absent:
+    """There is certainly no such object."""
+
+
+ABSENT = Absent()
+
+
+class Coverage(IntEnum):
+    """How far a listing can be trusted to be all there is, from best to worst."""
+
+    WHOLE = auto()
+    # It comes from files, and others may hold more.
+    PARTIAL = auto()
+    # A custom kind could not be read. Most namespaces have no such objects.
+    DOUBTFUL = auto()
+    # A built-in kind could not be read, or an object that does belong in the listing.
+    BLIND = auto()
+
+
+class Unknown(NamedTuple):
+    """There may be such an object. `why` completes "Skipped RULE: ..."."""
+
+    why: str
+    # PARTIAL if it is only not in the files.
+    coverage: Coverage = Coverage.BLIND
+
+
+class Listing(NamedTuple):
+    items: Sequence[Subject] = ()
+    coverage: Coverage = Coverage.WHOLE
+    # Why it is not whole.
+    why: str = ""
+
+    def join(self, other: "Listing") -> "Listing":
+        worse = self if self.coverage >= other.coverage else other
+        return Listing([*self.items, *other.items], worse.coverage, worse.why)
+
+
+NOTHING = Listing()
+
+
+def unlisted(kinds: Collection[Kind]) -> Listing:
+    """The listing for kinds that could not be read."""
+    built_in = [kind for kind in kinds if is_built_in_group(kind.group)]
+    why = f"{min(built_in or kinds).resource} could not be read"
+    return Listing((), Coverage.BLIND if built_in else Coverage.DOUBTFUL, why)
+
+
+class Target(NamedTuple):
+    """The place where an object would be. A cluster-scoped one has the namespace ""."""
+
+    resource: Resource
+    namespace: str
+    name: str
+
+
+class Presence(Enum):
+    PRESENT = auto()
+    ABSENT = auto()
+    # Something has that name, with another uid.
+    REPLACED = auto()
+    UNKNOWN = auto()
+
+
+class Lookup(NamedTuple):
+    presence: Presence
+    # The object that does have the uid, if the whole cluster was read.
+    holder: Target | None = None
+
+
+UNKNOWN = Lookup(Presence.UNKNOWN)
+PRESENT = Lookup(Presence.PRESENT)
+NEEDS_CLUSTER = "needs a cluster"
+_NO_CLUSTER = Listing((), Coverage.BLIND, NEEDS_CLUSTER)
+
+
+class Reader:
+    """This one knows only what holds in every cluster. A namespace is None where a file leaves it open."""
+
+    has_cluster = False
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
+        return Unknown(NEEDS_CLUSTER)
+
+    def list(
+        self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
+    ) -> Listing:
+        return _NO_CLUSTER
+
+    def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
+        """The names that are at hand with no request, for a "did you mean"."""
+        return ()
+
+    def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resource | Unserved | None:
+        """What the API serves under this name; None if unknown. `fresh` rules out a cached answer."""
+        return resolve_well_known(api_version, kind)
+
+    def resolve_kind(self, written: Kind) -> Resource | Unserved | None:
+        """The same, in any version."""
+        return WELL_KNOWN.resolve_kind(written) if is_built_in_group(written.group) else None
+
+    def find_owners(self, wanted: Sequence[tuple[Target, str]]) -> Sequence[Lookup]:
+        """For each place and uid, whether that object is there."""
+        return [UNKNOWN] * len(wanted)
+
+    def cycle_of(self, uid: str) -> frozenset[str]:
+        """The uids of the objects that own this one and that it owns, itself included; or none."""
+        return frozenset()
+
+    def node_shapes(self) -> tuple[NodeShape, ...]:
+        return ()
+
+    def seen_from(self, subject: Subject) -> "Reader":
+        """The reader for this object's review."""
+        return self
+
+    def without_files(self) -> "Reader | None":
+        """Where files are judged over a cluster, that cluster as it is stored."""
+        return None
+
+    def fresh(self, thorough: bool) -> "Reader | None":
+        """Where answers may be out of date, a reader that asks the API server again.
+
+        Unless it is `thorough`, it does so only where that is cheap.
+        """
+        return None
+
+    def expect(self, subject: Subject) -> None:
+        """Told of each write that was admitted, and so is about to be stored."""

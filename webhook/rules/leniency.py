@@ -1,0 +1,40 @@
+"""The writes that a rule about several objects only warns of, whatever its mode."""
+
+import re
+
+from webhook.kube import kinds
+from webhook.kube.values import integer
+from webhook.objects.subject import Subject
+from webhook.rules.facts import Facts
+
+# An administrator's limits are never refused for what tenants have stored.
+ONLY_WARNED_KINDS = (kinds.LIMIT_RANGE, kinds.RESOURCE_QUOTA)
+# They scale for an object that was admitted, and a denial would reach only their logs.
+SCALING_CONTROLLERS = (
+    "system:kube-controller-manager"
+    "|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:(balancer-controller|keda-operator))"
+)
+_CONTROLLERS = re.compile(
+    f"{SCALING_CONTROLLERS}|system:serviceaccount:kube-system:.+-(controller|collector)"
+)
+# The fields by which an object sets a count, with their defaults.
+_COUNTS = {"replicas": 1, "minReplicas": 1, "minReplicaCount": 0}
+
+
+def is_never_denied(subject: Subject, facts: Facts) -> bool:
+    """An operator or a controller would retry for ever, and a workload must always be able to shrink."""
+    return (
+        subject.kind in ONLY_WARNED_KINDS
+        or subject.controller is not None
+        or _CONTROLLERS.fullmatch(subject.user) is not None
+        or (subject.old is not None and _lowers_replicas(subject.old, subject, facts))
+    )
+
+
+def _lowers_replicas(old: Subject, new: Subject, facts: Facts) -> bool:
+    def counts(version: Subject) -> list[int]:
+        written = ((integer(version.spec.get(field)), default) for field, default in _COUNTS.items())
+        pods = sum(workload.wanted.pods for workload in facts.workloads(version))
+        return [pods, *(default if count is None else count for count, default in written)]
+
+    return any(after < before for before, after in zip(counts(old), counts(new), strict=True))

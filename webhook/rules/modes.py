@@ -1,0 +1,16 @@
+"""What a rule may do, and where it runs."""
+
+from enum import StrEnum
+
+
+class Mode(StrEnum):
+    OFF = "off"
+    WARN = "warn"
+    DENY = "deny"
+    FIX = "fix"
+
+
+class Stage(StrEnum):
+    ADMISSION = "admission"
+    CHECK = "check"
+    AUDIT = "audit"

@@ -1,0 +1,1 @@
+"""Autoscalers and Balancers, and the workloads that they drive."""

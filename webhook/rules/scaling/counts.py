@@ -1,0 +1,77 @@
+"""How many pods a workload runs once its scalers have had their say."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from webhook.capacity.balancers import Unplaceable, read_balancer
+from webhook.capacity.replicas import pod_count
+from webhook.capacity.workloads import Workload
+from webhook.kube.values import dig, items, mapping, text, with_field
+from webhook.objects.reader import Coverage
+from webhook.rules.facts import Facts
+from webhook.rules.model import Related, Subject
+from webhook.rules.scaling.scalers import AUTOSCALERS, Scaler, scalers_of
+from webhook.rules.scaling.subresource import REPLICAS, scale_field
+
+# Far beyond any real Balancer. Past it, a review would be slow for the sake of a warning.
+MOST_BALANCER_TARGETS = 2_000
+
+
+class Fewest(NamedTuple):
+    """An object's pod templates, each with the fewest pods that it is left with."""
+
+    workloads: Sequence[Workload]
+    # The scalers that decide the count, the nearest first, each at its field. None if the object does.
+    set_by: tuple[Related, ...] = ()
+    coverage: Coverage = Coverage.WHOLE
+
+
+def fewest(subject: Subject, facts: Facts) -> Fewest:
+    """Its autoscaler's minimum but at least 1, else its Balancer placement, else its own count."""
+    own = facts.workloads(subject)
+    if subject.kind not in facts.workload_kinds.scalable:
+        return Fewest(own)
+    scalers, coverage = scalers_of(subject, facts)
+    if autoscaler := _lowest_autoscaler(scalers):
+        if not any(workload.wanted.pods for workload in own):
+            return Fewest(own)  # An autoscaler leaves a workload that is at 0 alone.
+        minimum = autoscaler.holder.at(*autoscaler.minimum_path)
+        return Fewest(at_replicas(subject, autoscaler.minimum, facts), (minimum,), coverage)
+    return _placed(subject, scalers[0], coverage, facts) if scalers else Fewest(own, (), coverage)
+
+
+def at_replicas(subject: Subject, replicas: int, facts: Facts) -> Sequence[Workload]:
+    """The object's pod templates, as they would be if it were scaled to this."""
+    body = with_field(subject.body, scale_field(subject.kind, facts), replicas)
+    return facts.workload_kinds.read(subject.kind, body)
+
+
+def _lowest_autoscaler(scalers: Sequence[Scaler]) -> Scaler | None:
+    return min((each for each in scalers if each.is_autoscaler), key=attrgetter("minimum"), default=None)
+
+
+def _placed(subject: Subject, target: Scaler, coverage: Coverage, facts: Facts) -> Fewest:
+    balancer = target.holder
+    set_by, replicas = [balancer.at(*REPLICAS)], pod_count(dig(balancer.body, *REPLICAS), 0)
+    above = scalers_of(balancer, facts, AUTOSCALERS)
+    if replicas and (autoscaler := _lowest_autoscaler(above.items)):
+        replicas = autoscaler.minimum
+        set_by.append(autoscaler.holder.at(*autoscaler.minimum_path))
+    placement = facts.remember(_placement, balancer, replicas)
+    if placement is None:
+        return Fewest(facts.workloads(subject), tuple(set_by), Coverage.BLIND)
+    share = placement[int(target.path[2])]
+    return Fewest(at_replicas(subject, share, facts), tuple(set_by), max(coverage, above.coverage))
+
+
+def _placement(subject: Subject, replicas: int) -> list[int] | None:
+    """The replicas of each target, in their order. None if the controller could not place them."""
+    targets = items(subject.spec.get("targets"))
+    if len(targets) > MOST_BALANCER_TARGETS:
+        return None
+    try:
+        placed = read_balancer(subject.body)._replace(replicas=replicas).place().replicas
+    except Unplaceable:
+        return None
+    return [placed.get(text(mapping(target).get("name")), 0) for target in targets]

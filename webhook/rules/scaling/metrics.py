@@ -1,0 +1,240 @@
+"""What an autoscaler measures, and whether the pods allow it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from webhook.capacity.requests import is_sidecar
+from webhook.capacity.workloads import Workload
+from webhook.kube import kinds
+from webhook.kube.kinds import HORIZONTAL_POD_AUTOSCALER, SCALED_OBJECT, WORKLOAD
+from webhook.kube.paths import Path
+from webhook.kube.quantity import parse_quantity
+from webhook.kube.schema import ANY, INTEGER, STRING, Schema, merge
+from webhook.kube.values import Object, dig, items, mapping, mappings, text
+from webhook.kube.workloads import POD_QUANTITIES
+from webhook.objects.reader import Coverage
+from webhook.rules import admitted
+from webhook.rules.facts import Facts
+from webhook.rules.model import Reads, Subject, Violation
+from webhook.rules.reads import combine
+from webhook.rules.scaling.scalers import (
+    AUTOSCALER_FIELDS,
+    AUTOSCALERS,
+    SCALER_FIELDS,
+    scalers_in,
+    scalers_of,
+)
+from webhook.rules.scaling.targets import find_target
+from webhook.text import did_you_mean, listed, plain, quote
+
+# An autoscaling/v1 object keeps here the metrics that it has no field for.
+_V1_METRICS = "autoscaling.alpha.kubernetes.io/metrics"
+_LONGEST_ANNOTATION = 1 << 16
+_EXAMPLE_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
+
+_SOURCE: dict[str, Schema] = {"name": STRING, "target": {"type": STRING, "averageValue": ANY}}
+_METRIC_FIELDS: Reads = {
+    HORIZONTAL_POD_AUTOSCALER: {
+        "metadata": {"annotations": {_V1_METRICS: STRING}},
+        "spec": {
+            "targetCPUUtilizationPercentage": INTEGER,
+            "metrics": [
+                {"type": STRING, "resource": _SOURCE, "containerResource": {**_SOURCE, "container": STRING}}
+            ],
+        },
+    },
+    SCALED_OBJECT: {"spec": {"triggers": [{"type": STRING, "metricType": STRING, "metadata": ANY}]}},
+}
+_CONTAINERS: Schema = {
+    "containers": [{"name": STRING}],
+    "initContainers": [{"name": STRING, "restartPolicy": ANY}],
+}
+
+READS: Reads = combine([AUTOSCALER_FIELDS, _METRIC_FIELDS])
+CONSULTS: Reads = {
+    WORKLOAD: {"spec": merge(POD_QUANTITIES, _CONTAINERS)},
+    kinds.BALANCER: SCALER_FIELDS[kinds.BALANCER],
+    **admitted.CONSULTS,
+}
+
+
+class Metric(NamedTuple):
+    """A measure of a resource of the pods."""
+
+    path: Path
+    resource: str
+    # Empty for the whole pod.
+    container: str
+    # Its target is a share of the request.
+    is_utilization: bool
+
+
+def scale_metrics(subject: Subject, facts: Facts) -> Iterator[Violation]:
+    """An autoscaler whose metric its target's pods cannot give.
+
+    Utilization is usage divided by the request, so every container and sidecar needs a request for that
+    resource. A limit or a LimitRange's default supplies one, and plain init containers do not count. An
+    autoscaler with no `metrics` measures CPU utilization. A `ContainerResource` metric needs only its own
+    container, which must exist. With one metric missing an autoscaler never scales down, and with all of
+    them missing it does nothing. A sidecar that a webhook injects is not seen.
+    """
+    metrics = metrics_of(subject)
+    if not any(metric.is_utilization or metric.container for metric in metrics):
+        return
+    for target in _measured(subject, facts):
+        for workload in facts.workloads(target):
+            pod = admitted.admitted_pod(workload, facts)
+            containers = _running_containers(pod.spec)
+            for metric in metrics if containers else ():
+                if metric.container and metric.container not in containers:
+                    yield _no_container(metric, target, workload, list(containers))
+                elif pod.coverage is not Coverage.BLIND and (
+                    lacking := _lacking(metric, pod.spec, containers)
+                ):
+                    yield _no_request(
+                        metric, target, workload, pod, {name: containers[name][0] for name in lacking}
+                    )
+
+
+def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
+    if subject.kind == kinds.LIMIT_RANGE:
+        yield from facts.list(AUTOSCALERS).items
+    elif subject.kind in facts.workload_kinds.scalable or subject.kind == kinds.BALANCER:
+        for scaler in scalers_of(subject, facts).items:
+            above = (scaler,) if scaler.is_autoscaler else scalers_of(scaler.holder, facts, AUTOSCALERS).items
+            yield from (each.holder for each in above)
+
+
+def metrics_of(autoscaler: Subject) -> Sequence[Metric]:
+    return autoscaler.view(_read_metrics)
+
+
+def _read_metrics(autoscaler: Subject) -> tuple[Metric, ...]:
+    if autoscaler.kind == SCALED_OBJECT:
+        found = _keda_metrics(autoscaler.spec)
+    elif autoscaler.api_version == "autoscaling/v1":
+        found = _v1_metrics(autoscaler)
+    else:
+        found = _v2_metrics(autoscaler.spec)
+    # A metric that is written twice has one fault.
+    return tuple({metric[1:]: metric for metric in found if metric.resource}.values())
+
+
+def _keda_metrics(spec: Object) -> Iterator[Metric]:
+    for index, trigger in mappings(spec.get("triggers")):
+        if trigger.get("type") in ("cpu", "memory"):
+            details = mapping(trigger.get("metadata"))
+            is_utilization = (details.get("type") or trigger.get("metricType")) == "Utilization"
+            yield Metric(
+                ("spec", "triggers", index),
+                trigger["type"],
+                text(details.get("containerName")),
+                is_utilization,
+            )
+
+
+def _v2_metrics(spec: Object) -> Iterator[Metric]:
+    if not spec.get("metrics"):
+        yield Metric(("spec", "metrics"), "cpu", "", is_utilization=True)
+    for index, source in _resource_sources(spec.get("metrics")):
+        # The controller takes an averageValue wherever there is one, whatever the type says.
+        target = mapping(source.get("target"))
+        is_utilization = target.get("type") == "Utilization" and target.get("averageValue") is None
+        yield Metric(
+            ("spec", "metrics", index),
+            text(source.get("name")),
+            text(source.get("container")),
+            is_utilization,
+        )
+
+
+def _v1_metrics(autoscaler: Subject) -> Iterator[Metric]:
+    path = ("metadata", "annotations", _V1_METRICS)
+    try:
+        others = items(json.loads(text(dig(autoscaler.body, *path))[:_LONGEST_ANNOTATION] or "[]"))
+    except (ValueError, RecursionError):  # The API server ignores it too.
+        others = []
+    if not others or autoscaler.spec.get("targetCPUUtilizationPercentage") is not None:
+        yield Metric(("spec", "targetCPUUtilizationPercentage"), "cpu", "", is_utilization=True)
+    for _, source in _resource_sources(others):
+        is_utilization = source.get("targetAverageUtilization") is not None
+        yield Metric(path, text(source.get("name")), text(source.get("container")), is_utilization)
+
+
+def _resource_sources(metrics: object) -> Iterator[tuple[int, Object]]:
+    for index, metric in mappings(metrics):
+        if metric.get("type") == "Resource":
+            yield index, mapping(metric.get("resource")) | {"container": ""}
+        elif metric.get("type") == "ContainerResource":
+            yield index, mapping(metric.get("containerResource"))
+
+
+def _measured(autoscaler: Subject, facts: Facts) -> Iterator[Subject]:
+    """The workloads whose pods it measures: its target, or that Balancer's targets."""
+    for scaler in scalers_in(autoscaler):
+        target = find_target(scaler, facts)
+        if isinstance(target, Subject) and target.kind == kinds.BALANCER:
+            below = (find_target(each, facts) for each in scalers_in(target))
+            yield from (each for each in below if isinstance(each, Subject))
+        elif isinstance(target, Subject):
+            yield target
+
+
+def _running_containers(spec: Object) -> dict[str, tuple[Path, Object]]:
+    """By name, the path and requests of each container that runs for the pod's whole life."""
+    return {
+        text(container.get("name")): ((field, index), container["resources"]["requests"])
+        for field in ("containers", "initContainers")
+        for index, container in mappings(spec[field])
+        if field == "containers" or is_sidecar(container)
+    }
+
+
+def _lacking(metric: Metric, spec: Object, containers: dict[str, tuple[Path, Object]]) -> list[str]:
+    """The containers for whose missing request the utilization cannot be worked out."""
+    if not metric.is_utilization:
+        return []
+    names = [metric.container] if metric.container else list(containers)
+    requests = {name: containers[name][1].get(metric.resource) for name in names}
+    pod_level = (
+        {}
+        if metric.container
+        else mapping(dig(spec, "resources", "limits")) | mapping(dig(spec, "resources", "requests"))
+    )
+    if not any(map(parse_quantity, (pod_level.get(metric.resource), *requests.values()))):
+        return names  # A total of 0 cannot be divided by.
+    # With any pod-level resources, the controller takes the pod's total.
+    return [] if pod_level else [name for name in names if requests[name] is None]
+
+
+def _no_container(metric: Metric, target: Subject, workload: Workload, names: Sequence[str]) -> Violation:
+    return Violation(
+        metric.path,
+        f"{target.title} runs no container {quote(metric.container)}{did_you_mean(metric.container, names)}, "
+        f"so the autoscaler cannot scale on its {plain(metric.resource)}",
+        f"name a container that it runs: {listed(map(quote, names), 'or')}",
+        key=(target.name, metric.container, metric.resource),
+        related=(target.at(*workload.pod_path, "containers"),),
+    )
+
+
+def _no_request(
+    metric: Metric, target: Subject, workload: Workload, pod: admitted.AdmittedPod, lacking: dict[str, Path]
+) -> Violation:
+    resource, is_unseen = plain(metric.resource), pod.coverage is not Coverage.WHOLE
+    who = f"{listed(map(quote, lacking))} of {target.title}"
+    who = f"container {who} has" if len(lacking) == 1 else f"containers {who} have"
+    return Violation(
+        metric.path,
+        f"{resource} utilization is usage divided by the request, and {who} no {resource} request, "
+        f"so the autoscaler cannot scale on it{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
+        f"set resources.requests.{resource} there, such as {_EXAMPLE_REQUESTS.get(resource, 1)}, "
+        "or use an AverageValue target",
+        key=(target.name, metric.container, metric.resource),
+        advisory=is_unseen,
+        related=(
+            target.at(*workload.pod_path, *next(iter(lacking.values())), "resources"),
+            *(each.at("spec", "limits") for each in pod.limit_ranges),
+        ),
+    )

@@ -1,0 +1,36 @@
+"""Writes to `/scale`, which name a workload and hold nothing of it but a count."""
+
+from webhook.capacity.replicas import pod_count
+from webhook.kube.kinds import BALANCER, Kind
+from webhook.kube.values import with_field
+from webhook.rules.facts import Facts
+from webhook.rules.model import Subject
+
+REPLICAS = ("spec", "replicas")
+
+
+def scaled_kind(scale: Subject, facts: Facts) -> Kind | None:
+    api_version, plural = scale.scaled or ("", "")
+    group = api_version.rpartition("/")[0]
+    scalable = (*facts.workload_kinds.scalable, BALANCER)
+    return next((kind for kind in scalable if kind.group == group and kind.plural == plural), None)
+
+
+def scale_field(kind: Kind, facts: Facts) -> tuple[str, ...]:
+    return (kind in facts.workload_kinds and facts.workload_kinds[kind].scale) or REPLICAS
+
+
+def as_update_of_target(scale: Subject, facts: Facts) -> Subject | None:
+    """The same write, as an update of the whole object. None if that cannot be had."""
+    kind = scaled_kind(scale, facts)
+    stored = facts.get(kind, scale.name) if kind and scale.name else None
+    if not isinstance(stored, Subject) or scale.old is None:
+        return None
+    old, new = (
+        # A Scale leaves out a count of 0.
+        with_field(stored.body, scale_field(stored.kind, facts), pod_count(each.spec.get("replicas"), 0))
+        for each in (scale.old, scale)
+    )
+    update = stored.replacing(old, new)
+    update.user, update.groups = scale.user, scale.groups
+    return update

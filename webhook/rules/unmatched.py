@@ -1,0 +1,92 @@
+"""Selectors that match nothing."""
+
+from collections.abc import Iterator, Mapping
+
+from webhook.kube.kinds import POD, POD_DISRUPTION_BUDGET, SERVICE, WORKLOAD
+from webhook.kube.schema import STRING, MapOf
+from webhook.kube.selectors import SELECTOR, Requirement, Selector
+from webhook.objects.lookups import SelectedBy
+from webhook.objects.reader import Coverage
+from webhook.rules.facts import Facts
+from webhook.rules.model import Reads, Subject, Violation
+from webhook.text import closest, listed, plain
+
+READS: Reads = {
+    POD_DISRUPTION_BUDGET: {"spec": {"selector": SELECTOR}},
+    SERVICE: {"spec": {"selector": MapOf(STRING), "type": STRING}},
+}
+CONSULTS: Reads = {WORKLOAD: {}}
+
+# Controllers add these to the pods, so a template does not show them.
+_ADDED_LABELS = {
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+    "controller-revision-hash",
+    "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "statefulset.kubernetes.io/pod-name",
+}
+_MOST_COMPARED = 30
+_MOST_REQUIREMENTS = 8
+
+
+def selector_unmatched(subject: Subject, facts: Facts) -> Iterator[Violation]:
+    """A Service or PodDisruptionBudget whose selector matches no pod and no pod template.
+
+    Such a Service sends its traffic nowhere, and such a budget protects nothing. It is usually a slip in a
+    label, or what is left of a deleted workload. A workload at 0 replicas still counts as a match. Only an
+    audit sees every pod, so only an audit says this.
+    """
+    selector = facts.handles(subject).selector
+    if not selector or subject.is_deleting or subject.spec.get("type") == "ExternalName":
+        return
+    for_templates = tuple(each for each in selector if each.key not in _ADDED_LABELS)
+    makers = facts.workload_kinds.kinds - {POD}
+    pods = facts.list(POD, SelectedBy(selector), limit=1)
+    if pods.items or pods.coverage is Coverage.BLIND:
+        return
+    templates = facts.list(makers, SelectedBy(for_templates))
+    # An old ReplicaSet keeps labels that its Deployment has dropped.
+    if templates.coverage is Coverage.BLIND or not all(map(facts.is_child, templates.items)):
+        return
+    harm = (
+        "the Service sends its traffic nowhere" if subject.kind == SERVICE else "the budget protects nothing"
+    )
+    problem = f"{listed(map(str, selector))} matches no pod and no pod template, so {harm}"
+    if near := _near_miss(for_templates, facts):
+        owner, labels = near
+        shown = listed(f"{plain(key)}={plain(value)}" for key, value in labels.items())
+        path = facts.workloads(owner)[0].labels_path
+        remedy = f"did you mean {shown}, as on the pods of {owner.title}?"
+        yield Violation(("spec", "selector"), problem, remedy, related=(owner.at(*path),))
+    else:
+        remedy = f"copy the labels of the workload's pods, or delete the {subject.kind.name}"
+        yield Violation(("spec", "selector"), problem, remedy)
+
+
+def _near_miss(selector: Selector, facts: Facts) -> tuple[Subject, Mapping[str, str]] | None:
+    """A workload that meets all requirements but one, with its labels that come nearest to them."""
+    best: tuple[Subject, Mapping[str, str]] | None = None
+    for failing in selector[:_MOST_REQUIREMENTS]:
+        rest = tuple(each for each in selector if each is not failing)
+        found = facts.list(facts.workload_kinds.kinds - {POD}, SelectedBy(rest), _MOST_COMPARED).items
+        pods = [(each, pod) for each in found if not facts.is_child(each) for pod in facts.handles(each).pods]
+        holders = {label: owner for owner, pod in pods for label in pod.items()}
+        kept = {
+            each.key: min(each.values) for each in rest if each.operator == "In" and len(each.values) == 1
+        }
+        if label := _nearest_label(failing, list(holders)):
+            return holders[label], kept | dict([label])
+        if kept and pods and best is None:
+            best = pods[0][0], kept
+    return best
+
+
+def _nearest_label(requirement: Requirement, labels: list[tuple[str, str]]) -> tuple[str, str] | None:
+    """The label with a slip in its value, or with the right value under another key."""
+    if requirement.operator != "In" or not requirement.values:
+        return None
+    wanted = min(requirement.values)
+    if near := closest(wanted, (value for key, value in labels if key == requirement.key)):
+        return requirement.key, near
+    return next((label for label in labels if label[1] == wanted), None)
