@@ -13,13 +13,12 @@ ANY_KIND = "*/*"
 _STEPS = {"[]": 0, "*": "some-key"}
 
 
-def declared_fields(rules):
-    """The fields that these rules read or consult, by `GROUP/KIND`."""
+def declared_fields(all_reads):
+    """By `GROUP/KIND`."""
     fields = {}
-    for rule in rules:
-        for declared in (rule.reads, getattr(rule, "consults", {})):
-            for kind, schema in declared.items():
-                fields.setdefault(f"{kind.group}/{kind.name}", set()).update(_fields(schema))
+    for reads in all_reads:
+        for kind, schema in reads.items():
+            fields.setdefault(f"{kind.group}/{kind.name}", set()).update(_fields(schema))
     return fields
 
 

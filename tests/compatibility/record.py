@@ -52,7 +52,7 @@ def record_python(release):
     assert Path(inspect.getfile(Engine)).is_relative_to(release.folder)
     keep("config.json", load_config(SAMPLES / "config.yaml"))
     engine, denied = Engine(Config()), {}
-    declared = declared_fields(RULES)
+    declared = declared_fields(rule.reads for rule in RULES)
     for kind, fields in sorted(declared.items()):
         own = sorted(fields if kind == ANY_KIND else fields - declared[ANY_KIND])
         found = {field: outcomes(engine, kind, field) for field in own}
