@@ -45,7 +45,7 @@ def measure(cluster: LargeCluster, options: Options) -> Iterator[Row]:
         for scenario in SCENARIOS:
             yield from _timed(scenario, cluster, server, memory, options)
         with memory:
-            yield _idle(webhook, IDLE_ROUNDS * options.seconds)
+            yield from _idle(cluster, webhook, IDLE_ROUNDS * options.seconds)
         lists = [each for each in cluster.requests()[loaded:] if _lists_a_whole_kind(each)]
         yield Row("once loaded: lists of a whole kind", "calls", len(lists), at_most(0))
         yield Row(f"{size}: peak memory, two workers", "MB", memory.mb, at_most(MEMORY_LIMIT_MB))
@@ -111,8 +111,8 @@ def _timed(
 
 
 def _serves_a_review(request: dict[str, str]) -> bool:
-    """Anything but renewing a watch, or looking whether a custom kind has been installed since."""
-    return request["verb"] != "watch"
+    """Anything but renewing a watch, or the regular read of discovery."""
+    return request["verb"] != "watch" and "objectRef" in request
 
 
 def _checked_review(scenario: Scenario, cluster: LargeCluster, contender: Contender) -> dict[str, object]:
@@ -123,8 +123,11 @@ def _checked_review(scenario: Scenario, cluster: LargeCluster, contender: Conten
     return sound
 
 
-def _idle(webhook: Webhook, seconds: int) -> Row:
+def _idle(cluster: LargeCluster, webhook: Webhook, seconds: int) -> Iterator[Row]:
     print(f"neighbours: idle for {seconds} s", file=sys.stderr)
-    before = cpu_seconds(webhook.pid)
+    before, calls = cpu_seconds(webhook.pid), len(cluster.requests())
     time.sleep(seconds)
-    return Row("idle: share of one core", "%", 100 * (cpu_seconds(webhook.pid) - before) / seconds)
+    yield Row("idle: share of one core", "%", 100 * (cpu_seconds(webhook.pid) - before) / seconds)
+    yield Row(
+        "idle: reads of discovery, and watches renewed", "/s", (len(cluster.requests()) - calls) / seconds
+    )
