@@ -128,3 +128,15 @@ def inside(namespace, *bodies):
 def stream(*bodies):
     """One YAML file."""
     return yaml.safe_dump_all(json.loads(json.dumps(bodies)), sort_keys=False)
+
+
+def owned(body, owner=None):
+    """With a controller owner. One that was never stored gets a made-up uid."""
+    owner = with_metadata(identify("example.com/v1", "Widget", "operator") if owner is None else owner)
+    owner["metadata"].setdefault("uid", "5f0c1a52-8a1e-4b0e-9d53-0d6f4c7b2e11")
+    reference = objects.owner_reference(owner, controller=True, blockOwnerDeletion=True)
+    return with_metadata(body, ownerReferences=[reference])
+
+
+def changed(body, **spec):
+    return body | {"spec": body["spec"] | spec}

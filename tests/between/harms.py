@@ -26,30 +26,43 @@ NODES = 2
 EVICTED, BLOCKED, SEVERAL_BUDGETS = 201, 429, 500
 
 
-@dataclass
-class Eviction:
-    name: str
-    workloads: list
-    pods: int
-    budgets: list
-    answer: int
-    rule: str | None = None
+class Case:
+    """`subjects` are the budgets or autoscalers, each of which `rule` reports."""
 
     def __str__(self):
         return self.name
 
+    @property
+    def findings(self):
+        return sorted((self.rule, body["metadata"]["name"]) for body in self.subjects if self.rule)
+
 
 @dataclass
-class Scaling:
+class Eviction(Case):
     name: str
     workloads: list
-    autoscalers: list
+    pods: int
+    subjects: list
+    answer: int
+    rule: str | None = None
+
+
+@dataclass
+class Scaling(Case):
+    name: str
+    workloads: list
+    subjects: list
     reason: str
     rule: str | None = None
     pods: int = 2
 
-    def __str__(self):
-        return self.name
+
+@dataclass
+class Scene(Case):
+    name: str
+    workloads: list
+    subjects: list
+    rule: str | None = None
 
 
 def shop(**spec):

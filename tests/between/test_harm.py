@@ -26,7 +26,7 @@ def test_eviction(unguarded, case):
     api, namespace = unguarded.api, unguarded.new_namespace()
     create(unguarded, namespace, case.workloads)
     pods = kubelet.run_pods(api, namespace, case.pods)
-    budgets = create(unguarded, namespace, case.budgets)
+    budgets = create(unguarded, namespace, case.subjects)
 
     def counted(budget):
         status = api.get(budget).check()["status"]
@@ -56,7 +56,7 @@ def autoscaled(unguarded):
         for pod in kubelet.run_pods(unguarded.api, namespaces[case.name], case.pods):
             kubelet.measure(unguarded.api, pod)
     for case in AUTOSCALERS:
-        create(unguarded, namespaces[case.name], case.autoscalers)
+        create(unguarded, namespaces[case.name], case.subjects)
     return namespaces
 
 
