@@ -1,4 +1,36 @@
 # Accepted as it is: seven replicas in zone-a and three in zone-b.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: storefront-a
+spec:
+  replicas: 7
+  selector:
+    matchLabels: {app: storefront, zone: a}
+  template:
+    metadata:
+      labels: {app: storefront, zone: a}
+    spec:
+      containers:
+        - name: main
+          image: storefront:1
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: storefront-b
+spec:
+  replicas: 3
+  selector:
+    matchLabels: {app: storefront, zone: b}
+  template:
+    metadata:
+      labels: {app: storefront, zone: b}
+    spec:
+      containers:
+        - name: main
+          image: storefront:1
+---
 apiVersion: balancer.x-k8s.io/v1alpha1
 kind: Balancer
 metadata:

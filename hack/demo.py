@@ -17,9 +17,17 @@ class Example:
     rule: str | None  # the rule that kubectl's output names; with none, it holds no warning either
     accepted: bool
     stored: tuple[str, str] | None = None  # a field, and its value when read back
+    says: str = ""  # words that kubectl's output must hold
 
 
 EXAMPLES = (
+    Example(
+        "A budget that would block every drain is warned about",
+        "budget-blocks-drain",
+        "pdb-blocks-drain",
+        True,
+        says="80% of 3",
+    ),
     Example("A Balancer with crossed bounds is rejected", "balancer-min-above-max", "balancer-bounds", False),
     Example("A bad percentage is rejected", "broadcastjob-bad-percent", "int-or-percent", False),
     Example("A bad controller reference is rejected", "configmap-bad-controller", "owner-fields", False),
@@ -41,6 +49,7 @@ def show(plane: ControlPlane, example: Example) -> bool:
     status, output = kubectl(plane, "apply", "-f", file)
     behaved = (status == 0) == example.accepted
     behaved &= f"[{example.rule}]" in output if example.rule else "Warning" not in output
+    behaved &= example.says in output
     if example.stored:
         field, value = example.stored
         behaved &= kubectl(plane, "get", "-f", file, "-o", f"jsonpath={{{field}}}") == (0, value)
