@@ -236,7 +236,7 @@ def test_a_budget_may_come_between_a_new_workload_and_its_scaler(shop):
 
 def test_a_count_that_rests_on_the_nodes_is_not_denied(shop):
     shop.store(deployment(3, labels=SHOP), daemon_set(labels=SHOP))
-    denial(shop.create(ON_SHOP), BLOCKS)
+    assert "agent" in warning(shop.create(ON_SHOP), BLOCKS)
     assert shop.create(budget(labels=SHOP, minAvailable=3))().ok
 
 

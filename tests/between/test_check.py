@@ -252,7 +252,7 @@ def test_which_objects_belong_together(check, name):
     files, flags, expected = LAYOUTS[name]
     for file, bodies in files.items():
         check.write(f"{file}.yaml", stream(*bodies))
-    assert found(check.report(".", *flags)) == expected
+    assert found(check.report(check.folder, *flags)) == expected
 
 
 def test_a_stream_is_apart_from_the_working_folder(check):
@@ -265,7 +265,7 @@ def test_a_stream_is_apart_from_the_working_folder(check):
     assert piped(TIGHT, FEW) == BLOCKS
 
 
-SIBLING = deployment(1, "spare", SHOP)
+SIBLING = ZONES[1]
 JUNK = {
     "an unknown operator": budget("junk", selector={"matchExpressions": [{"key": "app", "operator": "Is"}]}),
     "a selector that is text": budget("junk", selector="app=web"),

@@ -33,7 +33,7 @@ def selects(selector, labels):
 
 @each_case("evictions")
 def test_evictions(report, case):
-    specs = {body["metadata"]["name"]: body["spec"] for body in case["objects"] if "spec" in body}
+    specs = {body["metadata"]["name"]: body.get("spec", {}) for body in case["objects"]}
     # Only workloads that have pods were asked for an eviction.
     covering = {
         workload: {
@@ -53,7 +53,8 @@ def test_evictions(report, case):
     }
     assert bool(blocking or overlapping) == any(answer != "evicted" for answer in case["eviction"].values())
     ours = within(report, case["id"])
-    assert found(ours, "pdb-blocks-drain") == sorted(blocking)
+    # A pod wakes only one of its budgets, so the recorded status of an overlapping one may be stale.
+    assert set(found(ours, "pdb-blocks-drain")) - overlapping == blocking - overlapping
     assert found(ours, "pdb-overlap") == sorted(overlapping)
 
 
