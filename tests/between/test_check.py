@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.between.build import (
     SHOP,
@@ -315,3 +316,16 @@ def test_our_manifests_have_no_finding(complete, kustomize, folder):
 @pytest.mark.parametrize("values", [{}, {"replicaCount": 1}, {"certManager": {"enabled": True}}], ids=str)
 def test_our_chart_has_no_finding(complete, chart, values):
     assert found(complete(*chart(**values).values())) == []
+
+
+def test_pods_of_a_kind_that_is_not_known_leave_a_budgets_count_unknown(tmp_path):
+    template = {"metadata": {"labels": {"app": "web"}}}
+    other = {"apiVersion": "example.com/v1", "kind": "Fleet", "metadata": {"name": "web"}}
+    files = {"alone": [], "beside": [other | {"spec": {"template": template}}]}
+    reports = {}
+    for name, more in files.items():
+        (tmp_path / name).write_text(yaml.safe_dump_all([deployment(1), budget(minAvailable=1), *more]))
+        reports[name] = json.loads(draftmark("check", "--complete", "-o", "json", tmp_path / name).stdout)
+    assert [each["rule"] for each in reports["alone"]["findings"]] == ["pdb-blocks-drain"]
+    assert reports["beside"]["findings"] == []
+    assert "pdb-blocks-drain" in [each["rule"] for each in reports["beside"]["skipped"]]

@@ -1,19 +1,20 @@
 """The objects of the files, as each other's neighbours."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import cache
 from itertools import chain
 
 from webhook.engine import Plan
 from webhook.kube.discovery import Resource, Unserved, is_built_in_group
-from webhook.kube.kinds import Kind
+from webhook.kube.kinds import POD, Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.schema import trimmed
+from webhook.kube.values import dig
 from webhook.loader.manifests import STDIN_NAME
 from webhook.objects.index import Entry, Index
-from webhook.objects.lookups import Query
+from webhook.objects.lookups import Query, SelectedBy
 from webhook.objects.reader import ABSENT, Absent, Coverage, Listing, Lookup, Reader, Target, Unknown
 from webhook.objects.subject import Subject
 from webhook.rules.model import Stage
@@ -28,23 +29,28 @@ _CLUSTER_SCOPED = Unknown(
 _AMBIGUOUS = Unknown(
     "the input has an object that it needs more than once; check one rendered overlay at a time"
 )
+_UNKNOWN_KIND = Unknown("a kind that is not known makes some of the pods; declare it under `workloads`")
+# No real Pod has such a name.
+_UNKNOWN_PODS = "/"
 
 
 class _Copies:
     """One object that the input has more than once, as overlays do."""
 
-    def __init__(self, first: Entry) -> None:
+    def __init__(self, first: Entry, folder_of: Callable[[str], str]) -> None:
+        self._folder_of = folder_of
         self._by_folder: dict[str, dict[str, Entry]] = {}
         self.add(first)
 
     def add(self, entry: Entry) -> None:
+        """As on apply, a file's last one counts."""
         file = entry.origin.file if entry.origin else ""
-        self._by_folder.setdefault(_folder(file), {})[file] = entry  # As on apply, a file's last one counts.
+        self._by_folder.setdefault(self._folder_of(file), {})[file] = entry
 
     def nearest(self, file: str) -> Entry | None:
         """The one in this file, else the only one in its folder, else the only one."""
         everywhere = next(iter(self._by_folder.values())) if len(self._by_folder) == 1 else {}
-        nearby = self._by_folder.get(_folder(file)) or everywhere
+        nearby = self._by_folder.get(self._folder_of(file)) or everywhere
         return nearby.get(file) or (next(iter(nearby.values())) if len(nearby) == 1 else None)
 
 
@@ -55,6 +61,7 @@ class FileReader(Reader):
         self._index = Index(plan.workload_kinds)
         self._copies: dict[tuple[Kind, str, str], _Copies] = {}
         self._is_complete = is_complete
+        self._folder_of = cache(_folder)
         # The file of the object under review.
         self._file = ""
 
@@ -63,7 +70,7 @@ class FileReader(Reader):
         is_wanted = subject.kind in self._needs.fields or not is_built_in_group(subject.kind.group)
         if not (is_wanted and subject.name and subject.origin):
             return
-        scope = "" if subject.is_cluster_scoped else _scope(subject.namespace, subject.origin.file)
+        scope = "" if subject.is_cluster_scoped else self._scope(subject.namespace, subject.origin.file)
         place = subject.kind, scope, subject.name
         kept = Subject(
             trimmed(subject.body, self._needs.fields_of(subject.kind)),
@@ -72,10 +79,13 @@ class FileReader(Reader):
             None,
         )
         kept.origin = subject.origin
+        self._add_unknown_pods(subject, scope)
         earlier = self._index.entry(*place)
         entry = self._index.add(kept, scope)
         if earlier is not None:
-            (self._copies.get(place) or self._copies.setdefault(place, _Copies(earlier))).add(entry)
+            (
+                self._copies.get(place) or self._copies.setdefault(place, _Copies(earlier, self._folder_of))
+            ).add(entry)
 
     def seen_from(self, subject: Subject) -> "FileReader":
         file = subject.origin.file if subject.origin else ""
@@ -86,10 +96,10 @@ class FileReader(Reader):
         return reader
 
     def has(self, kind: Kind, namespace: str | None, name: str) -> bool:
-        return self._index.entry(kind, _scope(namespace, self._file), name) is not None
+        return self._index.entry(kind, self._scope(namespace, self._file), name) is not None
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
-        scope = _scope(namespace, self._file)
+        scope = self._scope(namespace, self._file)
         if entry := self._index.entry(kind, scope, name):
             nearest = self._nearest(kind, scope, name, entry)
             return self._index.decode(nearest, kind, namespace) if nearest else _AMBIGUOUS
@@ -100,19 +110,33 @@ class FileReader(Reader):
     def list(
         self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
     ) -> Listing:
-        scope, found = _scope(namespace, self._file), []
+        scope, found = self._scope(namespace, self._file), []
         gap = None if self._is_complete else _NOT_IN_FILES
         for kind, name, entry in self._index.candidates(kinds, scope, where):
             if (nearest := self._nearest(kind, scope, name, entry)) is None:
                 gap = _AMBIGUOUS
             elif self._index.matches(subject := self._index.decode(nearest, kind, namespace), where):
+                if name.startswith(_UNKNOWN_PODS):
+                    gap = _UNKNOWN_KIND if isinstance(where, SelectedBy) else gap
+                    continue
                 found.append(subject)
                 if len(found) == limit:
                     break
         return Listing(found, gap.coverage, gap.why) if gap else Listing(found)
 
     def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
-        return self._index.names(kind, _scope(namespace, self._file))
+        return self._index.names(kind, self._scope(namespace, self._file))
+
+    def _scope(self, namespace: str | None, file: str) -> str:
+        """Objects that name no namespace belong with their folder or stream. No namespace has a slash."""
+        return f"/{self._folder_of(file)}" if namespace is None else namespace
+
+    def _add_unknown_pods(self, subject: Subject, scope: str) -> None:
+        """An object of a kind that we do not know may have pods, and they count under a budget."""
+        labels = dig(subject.spec, "template", "metadata", "labels")
+        if labels and subject.kind not in self._index.workload_kinds:
+            metadata = {"name": f"{_UNKNOWN_PODS}{subject.kind.name}/{subject.name}", "labels": labels}
+            self._index.add(Subject({"metadata": metadata}, "v1", POD, None), scope)
 
     def _nearest(self, kind: Kind, scope: str, name: str, entry: Entry) -> Entry | None:
         copies = self._copies.get((kind, scope, name)) if self._copies else None
@@ -185,12 +209,6 @@ class _Both(Collection[str]):
         return len(self._first) + len(self._second)
 
 
-def _scope(namespace: str | None, file: str) -> str:
-    """Objects that name no namespace belong with their folder or stream. No namespace has a slash."""
-    return f"/{_folder(file)}" if namespace is None else namespace
-
-
-@lru_cache(maxsize=1024)
 def _folder(file: str) -> str:
     """A stream, such as standard input or a shell's `<(...)`, is a folder by itself."""
     return file if file == STDIN_NAME or not os.path.isfile(file) else os.path.dirname(os.path.abspath(file))

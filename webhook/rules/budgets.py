@@ -197,6 +197,8 @@ def _against_a_count(minimum: int, pods: Sequence[_Pods], facts: Facts) -> Itera
     total = sum(each.number for each in pods)
     if total <= minimum:
         problem = f"{minimum} of {counted(total, 'pod')} must stay"
+        if total < minimum:
+            problem = f"{counted(minimum, 'pod')} must stay, of only {total}"
         lower = f"lower minAvailable to {total - 1}" if total > 1 else _ONE_AT_A_TIME
         if any(each.has_no_scale or each.is_bare for each in pods):
             remedy = f"lower minAvailable to {total - 1}"
@@ -240,9 +242,13 @@ def _without_a_total(
 
 
 def _blocked(path: tuple[str, ...], why: str, pods: Sequence[_Pods], remedy: str, size: int = 0) -> Violation:
+    named = listed(map(str, pods))
+    stuck = (
+        f"{named} cannot" if all(each.owner.kind == kinds.POD for each in pods) else f"no pod of {named} can"
+    )
     return Violation(
         path,
-        f"{why}, so no pod of {listed(map(str, pods))} can be evicted and node drains hang",
+        f"{why}, so {stuck} be evicted and node drains hang",
         remedy,
         size=size,
         related=tuple(dict.fromkeys(related for each in pods for related in each.related)),
@@ -281,4 +287,6 @@ def _is_new(workload: Subject, facts: Facts) -> bool:
 def _run(total: int, pods: Sequence[_Pods]) -> str:
     if len(pods) == 1 and len(set_by := pods[0].fewest.set_by) == 1 and set_by[0].kind != kinds.BALANCER:
         return f"raise {set_by[0].path[-1]} to {total}"
+    if any(each.kind == kinds.BALANCER for one in pods for each in one.fewest.set_by):
+        return f"have the Balancer place at least {total} replicas there"
     return f"run at least {total} replicas"
