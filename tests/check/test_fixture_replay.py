@@ -6,14 +6,9 @@ import pytest
 import yaml
 
 from tests.rules.cases import ALL_CASES, config_text
-from tests.rules.verdicts import assert_findings, seen
+from tests.rules.verdicts import assert_findings, from_report, seen
 
-# A file has no stored object and no requester.
-CASES = [
-    case
-    for case in ALL_CASES
-    if case.needs in (None, "check") and case.old is None and (case.user, case.groups) == ("alice", ())
-]
+CASES = [case for case in ALL_CASES if case.needs in (None, "check") and case.is_plain_create]
 
 
 class QuotingDumper(yaml.CSafeDumper):
@@ -25,7 +20,7 @@ QuotingDumper.add_representer(
 )
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if case.beside is None], ids=str)
 def test_through_check(check, case):
     texts = {
         "a.yaml": yaml.dump(case.object, Dumper=QuotingDumper),
@@ -39,3 +34,15 @@ def test_through_check(check, case):
     for file in files:
         found = [finding for finding in report["findings"] if finding["file"] == file]
         assert_findings(case, [seen(f["outcome"], "{path}: {message} [{rule}]".format(**f)) for f in found])
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.beside is not None], ids=str)
+def test_among_its_neighbours(check, case):
+    config = check.write("config", config_text(case.config))
+    bodies = [case.object, *case.beside]
+    case = case.from_a_file()
+    for ordered in (bodies, bodies[::-1]):
+        report = check(yaml.dump_all(ordered, Dumper=QuotingDumper), "--complete", "--config", config)
+        denies = any(finding["outcome"] == "deny" for finding in report["findings"])
+        assert (report["objects"], report["errors"], report["exit"]) == (len(bodies), [], int(denies))
+        assert_findings(case, from_report(case, report["findings"]))

@@ -86,3 +86,31 @@ horizontalpodautoscaler:
   apiVersion: autoscaling/v2
   kind: HorizontalPodAutoscaler
   spec: {maxReplicas: 10, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}
+
+# For rules about several objects. Beside `measurable-deployment`, each is sound.
+
+measurable-deployment:
+  apiVersion: apps/v1
+  kind: Deployment
+  spec:
+    replicas: 3
+    selector: *selector
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 100m}}}]}
+
+horizontalpodautoscaler-v1:
+  apiVersion: autoscaling/v1
+  kind: HorizontalPodAutoscaler
+  spec: {maxReplicas: 10, scaleTargetRef: &web {apiVersion: apps/v1, kind: Deployment, name: web}}
+
+scaledobject:
+  apiVersion: keda.sh/v1alpha1
+  kind: ScaledObject
+  spec:
+    scaleTargetRef: {name: web}
+    triggers: [{type: cpu, metricType: Utilization, metadata: {value: "60"}}]
+
+verticalpodautoscaler: {apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler, spec: {targetRef: *web}}
+service: {apiVersion: v1, kind: Service, spec: {clusterIP: None, selector: {app: web}}}
+limitrange: {apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container}]}}

@@ -1,9 +1,10 @@
 """The rule fixtures as plain objects, for every replay.
 
-`fixtures/RULE.yaml` has a default `base`, perhaps a default `needs`, and a list of `cases`.
+`fixtures/RULE.yaml` has a list of `cases`, a default `base`, and perhaps defaults for `needs`, `config`
+and `beside`. Other keys at its top only hold anchors.
 A case has a `name`, and any of:
 
-    base       an object of bases.yaml; or `example: bad`, the rule's own example
+    base       an object of bases.yaml; or `example: bad`, the rule's own example, with its neighbours
     object     changes to the base, in order, as {dotted.path.0: value}; null removes. `owners` is short for
                metadata.ownerReferences, and `is: NAME` in an entry stands for an owner of owners.yaml
     old        other changes to the base, giving the stored object. The case is then an UPDATE
@@ -11,12 +12,18 @@ A case has a `name`, and any of:
     each       {variable: [values]}: one case for each combination, with $variable filled in
     version    the one Kruise version to use, in place of both
     expect     {"OUTCOME PATH": words that the message holds}; "OUTCOME PATH [RULE]" names another rule
+    beside     the stored objects around it, each a `base` and changes, named "web" unless it says otherwise.
+               They are all that the namespace holds, so `[]` is an empty one. In their `owners`,
+               `is: subject` is the object. On the real API server all cases share the cluster-scoped
+               ones, so give those names of their own, and list no Nodes
+    at_rest    what `check --complete` and `audit` find, where that is not `expect`: admission is lenient,
+               and tells a neighbour's fault at the write that causes it. "OUTCOME Kind/name:PATH" is a
+               finding on a neighbour. Other neighbours are compared only if nothing is expected
     patched    what the fixes change, written like `object`. Nothing else may change
     refused    words of the API server's own refusal, which comes before the validating webhook
     needs      `cluster`: the verdict takes lookups, so only the real API server replays it
                `check`: the rule runs only on files
-               `audit`: the object is stored, with its status, and audited. `beside` lists other objects to
-               store with it, each as a `base` and changes; in their `owners`, `is: subject` is the object
+               `audit`: the object is stored, with its status, and audited.
     unread     the update changes nothing that rules read, so the registration may keep it from us
 
 Only findings of the file's rule, and of those that `expect` names, are compared. So a new rule disturbs no
@@ -31,6 +38,10 @@ from pathlib import Path
 
 import yaml
 
+from webhook.kube.discovery import IS_NAMESPACED
+from webhook.kube.kinds import Kind
+from webhook.rules.registry import RULES_BY_ID
+
 HERE = Path(__file__).parent
 EXAMPLES_DIR = HERE.parents[1] / "webhook" / "rules" / "examples"
 
@@ -38,7 +49,6 @@ NAMESPACE = "fixtures"
 # Stands for the uid of the object under test, as owners.yaml's do for the owners.
 SUBJECT_UID = "00000000-0000-4000-8000-00000000000f"
 
-_CLUSTER_SCOPED = {"ClusterRole", "Node"}
 _KRUISE_VERSIONS = ("v1alpha1", "v1beta1")
 _VARIABLE = re.compile(r"\$(\w+)")
 _EXPECTATION = re.compile(r"(deny|warn|fix) (\S+)(?: \[([a-z-]+)\])?")
@@ -77,7 +87,8 @@ class Case:
     unread: bool
     example: str | None
     needs: str | None
-    beside: tuple[dict, ...] = field(repr=False)
+    beside: tuple[dict, ...] | None = field(repr=False)  # None if the case says nothing of other objects
+    at_rest: tuple[Expected, ...] | None
 
     def __str__(self):
         return f"{self.rule}: {self.name}"
@@ -87,11 +98,20 @@ class Case:
         return all(expected.outcome != "deny" for expected in self.expected)
 
     def compares(self, rule):
-        """Whether findings of `rule` count. A good example must be free of all of them."""
-        return self.example == "good" or rule in {self.rule, *(expected.rule for expected in self.expected)}
+        """Whether findings of `rule` count. A good example must be free of all that it can answer for."""
+        if self.example == "good" and (self.beside is not None or not RULES_BY_ID[rule].spans_objects):
+            return True
+        return rule in {self.rule, *(expected.rule for expected in self.expected)}
+
+    @property
+    def is_plain_create(self):
+        """Neither a file nor an audit has a stored version or a requester."""
+        return self.old is None and (self.user, self.groups) == ("alice", ())
 
     def from_a_file(self):
         """The case as `check` sees it, which denies the Balancer percentages that admission would fix."""
+        if self.at_rest is not None:
+            return replace(self, expected=self.at_rest)
         expected = (
             replace(found, outcome="deny")
             if (found.rule, found.outcome) == ("balancer-percent", "fix")
@@ -106,8 +126,16 @@ def config_text(name):
 
 
 def examples(rule):
-    """The manifests that `draftmark rules` prints: the bad one, then the good one."""
-    return list(yaml.load_all((EXAMPLES_DIR / f"{rule}.yaml").read_bytes(), yaml.CSafeLoader))
+    """What `draftmark rules` prints, bad and good: each a subject and then its neighbours."""
+    halves = (EXAMPLES_DIR / f"{rule}.yaml").read_text().split("\n--- # good\n")
+    return {
+        name: list(yaml.load_all(half, yaml.CSafeLoader))
+        for name, half in zip(("bad", "good"), halves, strict=True)
+    }
+
+
+def is_namespaced(body):
+    return IS_NAMESPACED.get(Kind.of(body["apiVersion"], body["kind"]), True)
 
 
 def changed(original, changes):
@@ -154,6 +182,10 @@ def _filled(value, variables):
     return _VARIABLE.sub(lambda found: str(variables[found[1]]), value)
 
 
+def _all_expected(rule, written):
+    return tuple(_expected(rule, text, words) for text, words in written.items())
+
+
 def _expected(rule, text, words):
     outcome, path, other_rule = _EXPECTATION.fullmatch(text).groups()
     return Expected(
@@ -179,12 +211,13 @@ def _cases(
     refused=None,
     unread=False,
     needs=None,
-    beside=(),
+    beside=None,
+    at_rest=None,
 ):
     """The keywords are a fixture's keys, so a misspelt key is an error."""
-    start = examples(rule)[("bad", "good").index(example)] if example else BASES[base]
+    start, *shown = examples(rule)[example] if example else [BASES[base]]
     metadata = {"name": "subject"} | start.get("metadata", {})
-    if start["kind"] not in _CLUSTER_SCOPED:
+    if is_namespaced(start):
         metadata["namespace"] = namespace
     if old is not None:
         metadata["uid"] = SUBJECT_UID
@@ -194,6 +227,8 @@ def _cases(
         api_version = f"{group}/{served}" if served else start["apiVersion"]
         blank = _filled(start, {}) | {"apiVersion": api_version, "metadata": metadata}
         new = changed(blank, object or {})
+        others = [*shown, *(_neighbour(new, **changes) for changes in beside or ())]
+        others = tuple(_placed(body, namespace) for body in others)
         yield Case(
             rule=rule,
             name=f"{name}, {served}" if served else name,
@@ -204,18 +239,24 @@ def _cases(
             config=config,
             user=user,
             groups=tuple(groups),
-            expected=tuple(_expected(rule, text, words) for text, words in (expect or {}).items()),
+            expected=_all_expected(rule, expect or {}),
             refused=refused,
             unread=unread,
             example=example,
             needs=needs,
-            beside=tuple(_neighbour(new, **changes) for changes in beside),
+            beside=others or (None if beside is None else ()),
+            at_rest=None if at_rest is None else _all_expected(rule, at_rest),
         )
 
 
 def _neighbour(subject, base, owners=(), **changes):
     references = [_reference(entry, subject) for entry in owners]
-    return changed(_filled(BASES[base], {}), {"metadata.ownerReferences": references, **changes})
+    metadata = {"name": "web"} | ({"ownerReferences": references} if references else {})
+    return changed(_filled(BASES[base], {}) | {"metadata": metadata}, changes)
+
+
+def _placed(body, namespace):
+    return changed(body, {"metadata.namespace": namespace}) if is_namespaced(body) else body
 
 
 def _file_cases(file):
@@ -223,7 +264,9 @@ def _file_cases(file):
     for entry in [{"name": "the good example", "example": "good"}, *fixture["cases"]]:
         each = entry.pop("each", {})
         for values in itertools.product(*each.values()):
-            keys = {"base": fixture["base"], "needs": fixture.get("needs")}
+            keys = {key: fixture[key] for key in ("base", "needs", "config", "beside") if key in fixture}
+            if "example" in entry and "beside" in keys:
+                keys["beside"] = []  # An example brings its own.
             keys |= _filled(entry, dict(zip(each, values, strict=True)))
             keys["name"] = ", ".join([keys["name"], *map(ascii, values)])
             yield from _cases(file.stem, **keys)
@@ -234,5 +277,5 @@ ALL_CASES = sorted(
     (case for file in sorted((HERE / "fixtures").glob("*.yaml")) for case in _file_cases(file)),
     key=lambda case: list(CONFIGS).index(case.config),
 )
-# Those that every replay takes.
+# Those that the engine replays. Over HTTPS there is no cluster, so only those with no neighbours.
 CASES = [case for case in ALL_CASES if case.needs is None]

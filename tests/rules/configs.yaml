@@ -63,3 +63,12 @@ capacity-deny:
   profile: strict
   rules: {balancer-placement: deny, owner-controller: "off", owner-block-deletion: "off"}
   capacity: *capacity
+
+# The rules about several objects only warn by default, which would hide where admission is lenient.
+between-deny:
+  rules:
+    pdb-blocks-drain: deny
+    pdb-overlap: deny
+    scale-target: deny
+    scale-conflict: deny
+    scale-metrics: deny

@@ -7,9 +7,35 @@ from jsonpointer import JsonPointer
 
 from tests.rules.cases import config_text
 from webhook.engine import Engine, combined_patch
+from webhook.kube.schema import trimmed
 from webhook.loader.config_file import parse_config
+from webhook.objects.index import Index
+from webhook.objects.reader import ABSENT, Listing, Reader
 from webhook.rules.facts import Facts
-from webhook.rules.model import Subject
+from webhook.rules.model import Stage, Subject
+
+
+class Stored(Reader):
+    """A cluster that holds only these objects. Like the watch it keeps only the declared fields."""
+
+    has_cluster = True
+
+    def __init__(self, plan, bodies, namespace, stage, trim):
+        self._index = Index(plan.workload_kinds)
+        for body in bodies:
+            found = Subject.of(body)
+            if trim:
+                found = found.with_body(trimmed(body, plan.needs(stage).fields_of(found.kind)))
+            self._index.put(found, "" if found.is_cluster_scoped else namespace)
+
+    def get(self, kind, namespace, name):
+        return self._index.get(kind, namespace, name) or ABSENT
+
+    def list(self, kinds, namespace, where, limit):
+        return Listing(self._index.find(kinds, namespace, where, limit))
+
+    def names(self, kind, namespace):
+        return self._index.names(kind, namespace)
 
 
 @cache
@@ -17,8 +43,12 @@ def engine(case_config):
     return Engine(parse_config(config_text(case_config), case_config))
 
 
-def facts(case):
-    return Facts(engine(case.config).config.capacity)
+def facts(case, stage=Stage.ADMISSION, trim=True):
+    config, plan = engine(case.config).config, engine(case.config).plan
+    if case.beside is None:
+        return Facts(config.capacity)
+    bodies = [*case.beside, *([case.old] if case.old else [])]
+    return Facts(config.capacity, Stored(plan, bodies, case.namespace, stage, trim))
 
 
 def subject(case):

@@ -1,39 +1,43 @@
-"""The fixtures of audit-only rules, each stored in a namespace of its own and found by one real audit."""
+"""The fixtures that have neighbours or need an audit, each stored in a namespace of its own and audited."""
 
 import json
 
 import pytest
 
 from tests.objects import draftmark
-from tests.rules.cases import ALL_CASES
+from tests.rules.cases import ALL_CASES, config_text
 from tests.rules.live import LiveCluster
-from tests.rules.verdicts import assert_findings, seen
+from tests.rules.verdicts import assert_findings, from_report
 
-CASES = [case for case in ALL_CASES if case.needs == "audit"]
+CASES = [
+    case
+    for case in ALL_CASES
+    if case.needs == "audit"
+    or (case.beside is not None and case.needs != "check" and case.is_plain_create and not case.refused)
+]
 
 
 @pytest.fixture(scope="module")
-def audited(new_plane):
-    """The namespace of each case, and all findings. No controller is there to change what is stored."""
+def audited(new_plane, tmp_path_factory):
+    """The namespace of each case, and each config's findings. No controller changes what is stored."""
+    file, findings = tmp_path_factory.mktemp("audit") / "config.yaml", {}
     with new_plane(controller_manager=False) as plane:
         live = LiveCluster(plane.api)
         namespaces = {str(case): plane.new_namespace() for case in CASES}
         for case in CASES:
             live.store(case, namespaces[str(case)])
-        report = json.loads(draftmark("audit", "--kubeconfig", plane.kubeconfig, "-o", "json").stdout)
-    assert report["errors"] == []
-    return namespaces, report["findings"]
+        for config in {case.config for case in CASES}:
+            file.write_text(config_text(config))
+            result = draftmark("audit", "--kubeconfig", plane.kubeconfig, "--config", file, "-o", "json")
+            report = json.loads(result.stdout)
+            assert report["errors"] == []
+            findings[config] = report["findings"]
+    return namespaces, findings
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_in_an_audit(audited, case):
     namespaces, findings = audited
-    subject = (namespaces[str(case)], case.object["metadata"]["name"])
-    assert_findings(
-        case,
-        [
-            seen(found["outcome"], f"{found['path']}: {found['message']} [{found['rule']}]")
-            for found in findings
-            if (found["namespace"], found["name"]) == subject
-        ],
-    )
+    found = [each for each in findings[case.config] if each["namespace"] == namespaces[str(case)]]
+    case = case.from_a_file()
+    assert_findings(case, from_report(case, found))

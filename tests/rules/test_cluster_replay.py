@@ -24,7 +24,14 @@ def cluster(new_plane):
     """A plane of its own, since the cases change the webhook's configuration."""
     with new_plane() as plane:
         webhook = install(plane, config=configuration("default"), fail_closed=True)
-        yield LiveCluster(plane.api), Serving(webhook, "default")
+        # It has filled in the `view` role. From here on it would only scale the neighbours.
+        plane.processes["kube-controller-manager"].stop()
+        live = LiveCluster(plane.api)
+        moved = {
+            str(case): live.settle(case, plane.new_namespace()) for case in CASES if case.beside is not None
+        }
+        # With no config in use the first case restarts it, so every worker has listed every neighbour.
+        yield live, Serving(webhook, None), moved
 
 
 def assert_refused_before_us(case, response):
@@ -43,7 +50,8 @@ def assert_fixed(expected, returned):
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_on_the_api_server(cluster, case):
-    live, serving = cluster
+    live, serving, moved = cluster
+    case = moved.get(str(case), case)
     serving.use(case.config)
     response, expected = live.submit(case)
 

@@ -15,7 +15,8 @@ each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
 def test_examples_are_a_bad_manifest_with_a_comment_and_a_good_one(rule):
     bad_text, _ = (EXAMPLES_DIR / f"{rule.id}.yaml").read_text().split("\n--- # good\n")
     assert re.search(r"\S +# \S", bad_text)
-    assert [{"apiVersion", "kind", "metadata"} <= body.keys() for body in examples(rule.id)] == [True, True]
+    for bodies in examples(rule.id).values():
+        assert bodies and all({"apiVersion", "kind", "metadata"} <= body.keys() for body in bodies)
 
 
 @each_rule

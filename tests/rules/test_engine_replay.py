@@ -17,5 +17,5 @@ def test_admission(case):
     assert not any(finding.patch for finding in verdict)
     assert_findings(case, from_findings(fixes + verdict))
 
-    if case.old is None:
+    if case.old is None and case.beside is None:
         assert_findings(case.from_a_file(), from_findings(judge(case)))

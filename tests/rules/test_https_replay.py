@@ -22,7 +22,7 @@ def call(webhook, route, case, body):
     return answer["response"]
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if case.beside is None], ids=str)
 def test_over_https(serving, case):
     serving.use(case.config)
 

@@ -32,6 +32,20 @@ def from_warnings(warnings):
     return [seen("warn", warning) for warning in warnings]
 
 
+def from_report(case, findings):
+    """Of a JSON report's findings, those that the case compares. A neighbour's path is `Kind/name:PATH`."""
+    subject = f"{case.object['kind']}/{case.object['metadata']['name']}"
+    named = {expected.path.partition(":")[0] for expected in case.expected}
+    compared = []
+    for found in findings:
+        holder = f"{found['kind']}/{found['name']}"
+        is_clean = not case.expected and found["rule"] == case.rule and case.needs != "audit"
+        if holder == subject or holder in named or is_clean:
+            prefix = "" if holder == subject else f"{holder}:"
+            compared.append(seen(found["outcome"], prefix + "{path}: {message} [{rule}]".format(**found)))
+    return compared
+
+
 def assert_findings(case, findings, outcomes=None):
     """`outcomes` maps an expected outcome to what it looks like in this replay."""
     outcomes = outcomes or {}
