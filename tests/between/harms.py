@@ -101,11 +101,11 @@ BUDGETS = [
     Eviction("a DaemonSet alone has no scale", AGENT, 2, shop(maxUnavailable=1), BLOCKED),
 ]
 
-# Admission does not keep pods, so no rule is held to these.
+# Admission does not keep pods, so only `check` and `audit` are held to these.
 BARE_PODS = [
     Eviction("bare pods are counted", BARE, 2, shop(minAvailable=1), EVICTED),
-    Eviction("bare pods have no scale", BARE, 2, shop(maxUnavailable=1), BLOCKED),
-    Eviction("bare pods have no percentage", BARE, 2, shop(minAvailable="0%"), BLOCKED),
+    Eviction("bare pods have no scale", BARE, 2, shop(maxUnavailable=1), *BLOCKS),
+    Eviction("bare pods have no percentage", BARE, 2, shop(minAvailable="0%"), *BLOCKS),
     Eviction("bare pods add to a count", WEB + BARE, 5, shop(minAvailable=4), EVICTED),
     Eviction("bare pods loosen a percentage", WEB + BARE, 5, shop(minAvailable="100%"), EVICTED),
 ]

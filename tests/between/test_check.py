@@ -26,7 +26,7 @@ from tests.between.build import (
     utilization,
     vertical,
 )
-from tests.between.harms import AUTOSCALERS, BUDGETS
+from tests.between.harms import AUTOSCALERS, BARE_PODS, BUDGETS
 from tests.between.live import RULES
 from tests.between.reports import found, only, related, skipped
 from tests.objects import draftmark
@@ -46,7 +46,7 @@ def complete(check):
     return lambda *bodies: check(stream(*bodies), "--complete", "-n", "shop")
 
 
-@pytest.mark.parametrize("case", BUDGETS + AUTOSCALERS, ids=str)
+@pytest.mark.parametrize("case", BUDGETS + BARE_PODS + AUTOSCALERS, ids=str)
 def test_it_finds_what_the_controllers_do(complete, case):
     report = complete(*case.workloads, *case.subjects)
     assert [pair for pair in found(report) if pair[0] != "scale-replicas"] == case.findings

@@ -19,7 +19,7 @@ from tests.between.build import (
     target,
     vertical,
 )
-from tests.between.harms import AUTOSCALERS, BUDGETS, Scene
+from tests.between.harms import AUTOSCALERS, BARE_PODS, BUDGETS, Scene
 from tests.between.live import Namespace
 from tests.between.reports import found, only, related, within
 from tests.objects import draftmark
@@ -49,7 +49,7 @@ SCENES = [
         "scale-target",
     ),
 ]
-CASES = BUDGETS + AUTOSCALERS + SCENES
+CASES = BUDGETS + BARE_PODS + AUTOSCALERS + SCENES
 
 
 @pytest.fixture(scope="module")
