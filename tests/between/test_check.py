@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.between.build import (
     SHOP,
@@ -18,6 +17,7 @@ from tests.between.build import (
     job,
     limit_range,
     owned,
+    pod,
     scaled_object,
     service,
     stateful_set,
@@ -25,6 +25,7 @@ from tests.between.build import (
     target,
     utilization,
     vertical,
+    with_metadata,
 )
 from tests.between.harms import AUTOSCALERS, BARE_PODS, BUDGETS
 from tests.between.live import RULES
@@ -318,14 +319,27 @@ def test_our_chart_has_no_finding(complete, chart, values):
     assert found(complete(*chart(**values).values())) == []
 
 
-def test_pods_of_a_kind_that_is_not_known_leave_a_budgets_count_unknown(tmp_path):
+def test_pods_of_a_kind_that_is_not_known_leave_a_budgets_count_unknown(complete):
     template = {"metadata": {"labels": {"app": "web"}}}
-    other = {"apiVersion": "example.com/v1", "kind": "Fleet", "metadata": {"name": "web"}}
-    files = {"alone": [], "beside": [other | {"spec": {"template": template}}]}
-    reports = {}
-    for name, more in files.items():
-        (tmp_path / name).write_text(yaml.safe_dump_all([deployment(1), budget(minAvailable=1), *more]))
-        reports[name] = json.loads(draftmark("check", "--complete", "-o", "json", tmp_path / name).stdout)
-    assert [each["rule"] for each in reports["alone"]["findings"]] == ["pdb-blocks-drain"]
-    assert reports["beside"]["findings"] == []
-    assert "pdb-blocks-drain" in [each["rule"] for each in reports["beside"]["skipped"]]
+    fleet = {"apiVersion": "example.com/v1", "kind": "Fleet", "metadata": {"name": "web"}}
+    assert found(complete(deployment(3), TIGHT)) == BLOCKS
+    report = complete(deployment(3), TIGHT, fleet | {"spec": {"template": template}})
+    assert found(report) == []
+    assert "not known" in skipped(report)["pdb-blocks-drain"]
+
+
+def test_a_charts_test_pod_neither_hides_a_fault_nor_makes_one(complete):
+    hook = with_metadata(pod("test-connection", {"app": "web"}), annotations={"helm.sh/hook": "test"})
+    assert found(complete(deployment(3), TIGHT, hook)) == BLOCKS
+    assert found(complete(TIGHT, hook)) == []
+
+
+def test_a_remedy_raises_the_maximum_where_it_must(complete):
+    report = complete(deployment(), autoscaler(3, maxReplicas=4), TIGHT)
+    assert "raise minReplicas to 5, and the maximum with it" in only(report, "pdb-blocks-drain")["message"]
+
+
+def test_a_selector_that_only_asks_for_a_key_is_matched(complete):
+    by_key = changed(TIGHT, selector={"matchExpressions": [{"key": "app", "operator": "Exists"}]})
+    assert found(complete(deployment(3), by_key)) == BLOCKS
+    assert found(complete(deployment(3, labels={"name": "web"}), by_key)) == []

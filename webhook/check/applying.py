@@ -9,6 +9,7 @@ from webhook.cluster.snapshot import SnapshotReader
 from webhook.engine import Plan
 from webhook.kube.discovery import Resource
 from webhook.kube.kinds import EVERY_KIND, Kind
+from webhook.kube.schema import trimmed
 from webhook.kube.values import Object, dig, mapping, text, with_field
 from webhook.objects.subject import FileSubject
 from webhook.output.report import Failure
@@ -75,6 +76,11 @@ class StoredObjects:
         update.inherited = (count,) if inherits else ()
         return update
 
+    def seems_unchanged(self, update: FileSubject) -> bool:
+        """Whether each field that rules read and the file sets is stored already. It may still remove one."""
+        fields = self._fields.get(update.kind) or self._fields[EVERY_KIND]
+        return update.old is not None and _is_within(trimmed(update.body, fields), update.old.body)
+
     def _read(self, resource: Resource, namespace: str, name: str) -> Object | None:
         place, cluster = (resource, namespace), self.reader.cluster
         fields = self._fields.get(resource.group_kind) or self._fields[EVERY_KIND]
@@ -86,3 +92,11 @@ class StoredObjects:
         if place in self._listed:
             return self._listed[place].get(name)
         return cluster.get(resource, namespace, name, fields)
+
+
+def _is_within(written: object, stored: object) -> bool:
+    if type(written) is dict and type(stored) is dict:
+        return all(_is_within(value, stored.get(key)) for key, value in written.items())
+    if type(written) is list and type(stored) is list:
+        return len(written) == len(stored) and all(map(_is_within, written, stored))
+    return written is None or written == stored or str(written) == stored

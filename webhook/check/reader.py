@@ -1,7 +1,7 @@
 """The objects of the files, as each other's neighbours."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from copy import copy
 from functools import cache
 from itertools import chain
@@ -60,6 +60,7 @@ class FileReader(Reader):
         self._needs = plan.needs(Stage.CHECK)
         self._index = Index(plan.workload_kinds)
         self._copies: dict[tuple[Kind, str, str], _Copies] = {}
+        self._scopes_with_copies: set[str] = set()
         self._is_complete = is_complete
         self._folder_of = cache(_folder)
         # The file of the object under review.
@@ -83,6 +84,7 @@ class FileReader(Reader):
         earlier = self._index.entry(*place)
         entry = self._index.add(kept, scope)
         if earlier is not None:
+            self._scopes_with_copies.add(scope)
             (
                 self._copies.get(place) or self._copies.setdefault(place, _Copies(earlier, self._folder_of))
             ).add(entry)
@@ -94,6 +96,10 @@ class FileReader(Reader):
         reader = copy(self)
         reader._file = file
         return reader
+
+    def scope_of(self, subject: Subject) -> Hashable:
+        scope = self._scope(subject.namespace, self._file)
+        return (scope, self._file) if scope in self._scopes_with_copies else scope
 
     def has(self, kind: Kind, namespace: str | None, name: str) -> bool:
         return self._index.entry(kind, self._scope(namespace, self._file), name) is not None
@@ -154,6 +160,9 @@ class AppliedReader(Reader):
 
     def seen_from(self, subject: Subject) -> Reader:
         return AppliedReader(self._files.seen_from(subject), self._stored, self._defined)
+
+    def scope_of(self, subject: Subject) -> Hashable:
+        return self._files.scope_of(subject)
 
     def without_files(self) -> Reader:
         return self._stored

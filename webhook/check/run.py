@@ -27,6 +27,8 @@ class Check:
         self._files = FileReader(engine.plan, is_complete or stored is not None)
         reader = AppliedReader(self._files, stored.reader, stored.defined) if stored else self._files
         self._facts = Facts(engine.config.capacity, reader)
+        # The faults of stored objects, as told at files that seem to change nothing.
+        self._bystanders: set[Entry] = set()
         plan = engine.plan
         self._waits_for_others = {
             kind
@@ -61,7 +63,7 @@ class Check:
             report.findings += waiting
         report.skipped = self._engine.skipped(self._facts, Stage.CHECK)
         if self._stored:
-            report.findings = list(_once_each(report.findings))
+            report.findings = _once_each(report.findings, self._bystanders)
             report.errors += self._stored.failures()
             report.skipped += [
                 Skipped("*", f"stored {kind.resource} could not be read, so those of the files count as new")
@@ -80,7 +82,10 @@ class Check:
 
     def _judge(self, document: Document, subject: FileSubject) -> Iterator[Entry]:
         for finding in self._engine.judge(subject, self._facts):
-            yield _entry(finding, document, subject)
+            entry = _entry(finding, document, subject)
+            if finding.is_retold and self._stored and self._stored.seems_unchanged(subject):
+                self._bystanders.add(entry)
+            yield entry
 
 
 def _entry(finding: Finding, document: Document, subject: FileSubject) -> Entry:
@@ -92,12 +97,13 @@ def _entry(finding: Finding, document: Document, subject: FileSubject) -> Entry:
     return Entry(finding, subject.api_version, subject.kind.name, namespace, name, position=position)
 
 
-def _once_each(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Several files may bring about one fault of a stored object. It is shown at the first."""
-    seen = set()
-    for entry in entries:
-        finding = entry.finding
-        fault = finding.rule, entry.namespace, finding.problem
-        if not (finding.is_retold and fault in seen):
-            seen.add(fault)
-            yield entry
+def _once_each(entries: list[Entry], bystanders: set[Entry]) -> list[Entry]:
+    """Several files may have a part in one fault of a stored object. It shows at the first that changes."""
+
+    def fault(entry: Entry) -> tuple[str, str, str]:
+        return entry.finding.rule, entry.namespace, entry.finding.problem
+
+    chosen: dict[tuple[str, str, str], Entry] = {}
+    for entry in sorted((each for each in entries if each.finding.is_retold), key=bystanders.__contains__):
+        chosen.setdefault(fault(entry), entry)
+    return [entry for entry in entries if not entry.finding.is_retold or chosen[fault(entry)] is entry]

@@ -2,7 +2,7 @@
 
 import marshal
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from sys import intern
 
@@ -180,20 +180,25 @@ _NO_BUCKETS: dict[Kind, Bucket] = {}
 
 
 def _keys(tag: str, requirement: Requirement) -> list[int]:
-    return [hash((tag, requirement.key, value)) for value in requirement.values]
+    """A pod that meets the requirement has a label under one of these. None if it need have no label."""
+    if requirement.operator == "In" and len(requirement.values) <= _MOST_INDEXED_VALUES:
+        return [hash((tag, requirement.key, value)) for value in requirement.values]
+    return [hash((tag, requirement.key))] if requirement.operator in ("In", "Exists") else []
+
+
+def _label_keys(tag: str, labels: Mapping[str, str]) -> list[int]:
+    return [hash((tag, *label)) for label in labels.items()] + [hash((tag, key)) for key in labels]
 
 
 def _selector_keys(handles: Handles) -> list[list[int]]:
     """For each requirement that could find this selector, its keys."""
     if handles.selector is None:
         return []
-    narrow = [each for each in handles.selector if each.operator == "In"]
-    choices = [_keys("selects", each) for each in narrow if len(each.values) <= _MOST_INDEXED_VALUES]
-    return choices or [[_UNNARROWED]]
+    return [keys for each in handles.selector if (keys := _keys("selects", each))] or [[_UNNARROWED]]
 
 
 def _other_keys(handles: Handles) -> Iterator[int]:
-    yield from (hash(("label", *label)) for labels in handles.pods for label in labels.items())
+    yield from (key for labels in handles.pods for key in _label_keys("label", labels))
     yield from (hash(("targets", name)) for name in handles.targets)
     yield from (hash(("owner", uid)) for uid in handles.owners)
 
@@ -203,9 +208,9 @@ def _query_keys(where: Query | None) -> list[list[int]]:
     if isinstance(where, Targeting):
         return [[hash(("targets", where.name))]]
     if isinstance(where, Selecting):
-        return [[_UNNARROWED, *[hash(("selects", *label)) for label in where.labels.items()]]]
+        return [[_UNNARROWED, *_label_keys("selects", where.labels)]]
     if isinstance(where, SelectedBy):
-        return [_keys("label", each) for each in where.selector if each.operator == "In"]
+        return [keys for each in where.selector if (keys := _keys("label", each))]
     if isinstance(where, OwnedBy):
         return [[hash(("owner", where.uid))]]
     return []

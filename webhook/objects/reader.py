@@ -1,6 +1,6 @@
 """The one way to other objects. `serve` answers from a watch, `audit` from its scan, `check` from files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
@@ -126,6 +126,10 @@ class Reader:
     def seen_from(self, subject: Subject) -> "Reader":
         """The reader for this object's review."""
         return self
+
+    def scope_of(self, subject: Subject) -> Hashable:
+        """Equal for objects that have the same neighbours."""
+        return subject.namespace
 
     def without_files(self) -> "Reader | None":
         """Where files are judged over a cluster, that cluster as it is stored."""

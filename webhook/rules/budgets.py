@@ -7,11 +7,11 @@ from typing import NamedTuple
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
 from webhook.kube.discovery import is_built_in_group
-from webhook.kube.kinds import POD_DISRUPTION_BUDGET, WORKLOAD
+from webhook.kube.kinds import POD_DISRUPTION_BUDGET, WORKLOAD, Kind
 from webhook.kube.percent import parse_count, parse_percent, percent_of
 from webhook.kube.schema import ANY
 from webhook.kube.selectors import SELECTOR, selects
-from webhook.kube.values import dig, divide_up, text
+from webhook.kube.values import INT32_MAX, dig, divide_up, mapping, text
 from webhook.objects.lookups import SelectedBy, Selecting
 from webhook.objects.reader import Coverage, Listing
 from webhook.rules.facts import Facts
@@ -28,10 +28,11 @@ DRAIN_CONSULTS: Reads = {WORKLOAD: {}, **SCALER_FIELDS}
 OVERLAP_CONSULTS: Reads = {WORKLOAD: {}, **READS}
 
 _MINIMUM, _MAXIMUM = ("spec", "minAvailable"), ("spec", "maxUnavailable")
-_ONE_AT_A_TIME = "use maxUnavailable: 1"
+_ONE_AT_A_TIME = "replace minAvailable with maxUnavailable: 1"
 # A workload this young may be part of an apply that is still under way.
 _NEW = timedelta(minutes=10)
 _MOST_OTHER_BUDGETS = 10
+_HOOKS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 
 
 class _Pods(NamedTuple):
@@ -85,10 +86,14 @@ def blocks_drain(subject: Subject, facts: Facts) -> Iterator[Violation]:
     is_malformed = written is not None and count is None and (percent is None or percent > 100)
     if subject.controller or subject.is_deleting or is_malformed or None not in (minimum, maximum):
         return  # What is malformed is int-or-percent's finding.
-    listing = _selected(subject, facts)
     allows_some = minimum is None and bool(count or percent)
-    if allows_some and all(each.kind in facts.workload_kinds.scalable for each in listing.items):
+    # Only pods with no scale can make such a budget block, and those are quicker to find.
+    if (
+        allows_some
+        and not _selected(subject, facts, facts.workload_kinds.kinds - facts.workload_kinds.scalable).items
+    ):
         return
+    listing = _selected(subject, facts)
     pods = list(_pods_under(subject, listing.items, facts))
     # A drain leaves a DaemonSet's pods where they are.
     evicted = [each for each in pods if not each.workload.of.is_daemon]
@@ -96,9 +101,13 @@ def blocks_drain(subject: Subject, facts: Facts) -> Iterator[Violation]:
         return
     is_countable = Coverage.BLIND not in (listing.coverage, *(each.fewest.coverage for each in pods))
     if written is None:
-        yield _blocked(("spec",), "it sets neither minAvailable nor maxUnavailable", evicted, _ONE_AT_A_TIME)
+        has_total = not any(each.has_no_scale or each.is_bare for each in pods)
+        remedy = (
+            "set maxUnavailable: 1" if has_total else "set minAvailable to a number below that of the pods"
+        )
+        yield _blocked(("spec",), "it sets neither minAvailable nor maxUnavailable", evicted, remedy)
     elif minimum is not None and count is not None:
-        yield from _against_a_count(count, pods, facts) if is_countable else ()
+        yield from _against_a_count(subject, count, pods, facts) if is_countable else ()
     elif any(each.has_no_scale for each in pods) or all(each.is_bare for each in pods):
         yield _without_a_total(_MAXIMUM if minimum is None else _MINIMUM, written, pods, evicted)
     elif any(each.is_bare for each in pods):
@@ -133,7 +142,7 @@ def overlap(subject: Subject, facts: Facts) -> Iterator[Violation]:
             f"{listed(others[name].title for name in names)}, and a pod under two budgets cannot be evicted, "
             "so node drains fail",
             "delete one budget, or narrow a selector so that each pod has one",
-            size=len(others),
+            size=len(others) * len(shared),
             related=(
                 *(others[name].at("spec", "selector") for name in names),
                 *(owner.at(*workload.labels_path) for owner, workload in shared),
@@ -157,16 +166,24 @@ def overlaps_affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
             yield max(budgets, key=lambda each: (len(facts.handles(each).selector or ()), each.name))
 
 
-def _selected(budget: Subject, facts: Facts) -> Listing:
+def _selected(budget: Subject, facts: Facts, among: Kind | frozenset[Kind] = WORKLOAD) -> Listing:
     selector = facts.handles(budget).selector
     if selector is None:
         return Listing()
-    listing = facts.list(WORKLOAD, SelectedBy(selector))
-    if not listing.items and listing.coverage is Coverage.PARTIAL:
+    listing = facts.list(among, SelectedBy(selector))
+    if among == WORKLOAD and not listing.items and listing.coverage is Coverage.PARTIAL:
         facts.skip(listing.why)
-    owners = [each for each in listing.items if not (facts.is_child(each) or each.is_deleting)]
+    owners = [
+        each for each in listing.items if not (facts.is_child(each) or each.is_deleting or _is_a_hook(each))
+    ]
     owners.sort(key=lambda each: (each.name, each.kind))
     return Listing(owners, listing.coverage)
+
+
+def _is_a_hook(workload: Subject) -> bool:
+    """A chart's test or migration runs for a moment, often with the labels of the application."""
+    annotations = mapping(dig(workload.body, "metadata", "annotations"))
+    return workload.kind in (kinds.POD, kinds.JOB) and not annotations.keys().isdisjoint(_HOOKS)
 
 
 def _budgets_over(workload: Workload, facts: Facts) -> list[Subject]:
@@ -189,7 +206,9 @@ def _pods_under(budget: Subject, owners: Sequence[Subject], facts: Facts) -> Ite
         yield from (_Pods(owner, each, counts) for each in _templates_under(budget, counts.workloads, facts))
 
 
-def _against_a_count(minimum: int, pods: Sequence[_Pods], facts: Facts) -> Iterator[Violation]:
+def _against_a_count(
+    budget: Subject, minimum: int, pods: Sequence[_Pods], facts: Facts
+) -> Iterator[Violation]:
     if any(each.workload.wanted.per_node for each in pods):
         return  # Their number is that of the nodes.
     # A CronJob's pods are there only now and then, so the others cannot count on them.
@@ -204,7 +223,18 @@ def _against_a_count(minimum: int, pods: Sequence[_Pods], facts: Facts) -> Itera
             remedy = f"lower minAvailable to {total - 1}"
         else:
             remedy = f"{lower}, or {_run(minimum + 1, pods)}"
-        yield _counted(_blocked(_MINIMUM, problem, pods, remedy, size=minimum - total), pods, facts)
+        violation = _counted(_blocked(_MINIMUM, problem, pods, remedy, size=minimum - total), pods, facts)
+        awaits_more = total < minimum and _is_new(budget, facts) and _is_wider_than_all(budget, pods, facts)
+        yield violation._replace(lenient=violation.lenient or awaits_more)
+
+
+def _is_wider_than_all(budget: Subject, pods: Sequence[_Pods], facts: Facts) -> bool:
+    """Whether it selects more widely than its workloads do, all new. The same apply may bring others."""
+    selector = set(facts.handles(budget).selector or ())
+    return all(
+        _is_new(each.owner, facts) and not selector >= set(facts.handles(each.owner).selector or ())
+        for each in pods
+    )
 
 
 def _against_a_share(percent: int, pods: Sequence[_Pods], facts: Facts) -> Iterator[Violation]:
@@ -216,7 +246,7 @@ def _against_a_share(percent: int, pods: Sequence[_Pods], facts: Facts) -> Itera
     if percent == 100:
         yield _blocked(_MINIMUM, f"100% of {total} is {total}", pods, _ONE_AT_A_TIME)
         return
-    lower = f', lower it to "{100 * (total - 1) // total}%"' if total > 1 else ""
+    lower = f', lower minAvailable to "{100 * (total - 1) // total}%"' if total > 1 else ""
     remedy = f"{_ONE_AT_A_TIME}{lower}, or {_run(divide_up(100, 100 - percent), pods)}"
     yield _counted(
         _blocked(_MINIMUM, f"{percent}% of {total} rounds up to {total}", pods, remedy), pods, facts
@@ -235,6 +265,7 @@ def _without_a_total(
         "narrow the selector to leave those pods out, or use a whole number in minAvailable",
     )
     return violation._replace(
+        size=INT32_MAX,  # No number of replicas cures it.
         related=tuple(each.owner.at(*each.workload.labels_path) for each in pods),
         # A DaemonSet's pods depend on today's nodes, and a CronJob's on the time of day.
         lenient=all(each.workload.wanted.per_node or each.workload.of.is_scheduled for each in culprits),
@@ -276,9 +307,9 @@ def _is_transient(pods: _Pods) -> bool:
     return pods.workload.of.is_scheduled or pods.owner.kind == kinds.POD
 
 
-def _is_new(workload: Subject, facts: Facts) -> bool:
+def _is_new(subject: Subject, facts: Facts) -> bool:
     try:
-        created = datetime.fromisoformat(text(dig(workload.body, "metadata", "creationTimestamp")))
+        created = datetime.fromisoformat(text(dig(subject.body, "metadata", "creationTimestamp")))
         return facts.now is None or facts.now - created < _NEW
     except (TypeError, ValueError):  # It is not stored yet.
         return True
@@ -286,7 +317,8 @@ def _is_new(workload: Subject, facts: Facts) -> bool:
 
 def _run(total: int, pods: Sequence[_Pods]) -> str:
     if len(pods) == 1 and len(set_by := pods[0].fewest.set_by) == 1 and set_by[0].kind != kinds.BALANCER:
-        return f"raise {set_by[0].path[-1]} to {total}"
+        maximum = ", and the maximum with it" if total > pods[0].fewest.ceiling else ""
+        return f"raise {set_by[0].path[-1]} to {total}{maximum}"
     if any(each.kind == kinds.BALANCER for one in pods for each in one.fewest.set_by):
         return f"have the Balancer place at least {total} replicas there"
     return f"run at least {total} replicas"

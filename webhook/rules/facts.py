@@ -74,6 +74,7 @@ class Facts:
         self.capacity = capacity or Capacity()
         self.trace = Trace()
         self._remembered: dict[Hashable, Any] = {}
+        self._shared: dict[Hashable, tuple[Any, int]] = {}
         if reader is not None:
             self.reader, self.now = reader, now
             self.has_cluster, self.cluster_shapes = reader.has_cluster, reader.node_shapes()
@@ -161,6 +162,21 @@ class Facts:
         if key not in self._remembered:
             self._remembered[key] = work_out(*args)
         found: _T = self._remembered[key]
+        return found
+
+    def across(self, key: Hashable, work_out: Callable[[], _T]) -> _T:
+        """`work_out()`, once for all the objects that have the same neighbours. At admission, each time.
+
+        It may ask these facts, but its answer must not depend on which object is under review.
+        """
+        if self.stage is Stage.ADMISSION:
+            return work_out()
+        key = key, self.reader.scope_of(self._subject), self._stand_in is self._subject
+        if key not in self._shared:
+            doubts = self.trace.doubts
+            self._shared[key] = work_out(), self.trace.doubts - doubts
+        found: _T = self._shared[key][0]
+        self.trace.doubts += self._shared[key][1]
         return found
 
     def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resource | Unserved | None:

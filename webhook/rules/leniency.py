@@ -1,11 +1,13 @@
 """The writes that a rule about several objects only warns of, whatever its mode."""
 
 import re
+from operator import lt
 
 from webhook.kube import kinds
 from webhook.kube.values import integer
 from webhook.objects.subject import Subject
 from webhook.rules.facts import Facts
+from webhook.rules.scaling.counts import placement_of
 
 # An administrator's limits are never refused for what tenants have stored.
 ONLY_WARNED_KINDS = (kinds.LIMIT_RANGE, kinds.RESOURCE_QUOTA)
@@ -35,6 +37,8 @@ def _lowers_replicas(old: Subject, new: Subject, facts: Facts) -> bool:
     def counts(version: Subject) -> list[int]:
         written = ((integer(version.spec.get(field)), default) for field, default in _COUNTS.items())
         pods = sum(workload.wanted.pods for workload in facts.workloads(version))
-        return [pods, *(default if count is None else count for count, default in written)]
+        replicas, *minimums = (default if count is None else count for count, default in written)
+        placed = placement_of(version, max(0, replicas)) if version.kind == kinds.BALANCER else None
+        return [pods, replicas, *minimums, *(placed or ())]
 
-    return any(after < before for before, after in zip(counts(old), counts(new), strict=True))
+    return any(map(lt, counts(new), counts(old)))

@@ -17,6 +17,7 @@ READS: Reads = {
 }
 CONSULTS: Reads = {WORKLOAD: {}}
 
+_POD_NAME = "statefulset.kubernetes.io/pod-name"
 # Controllers add these to the pods, so a template does not show them.
 _ADDED_LABELS = {
     "apps.kubernetes.io/pod-index",
@@ -24,9 +25,9 @@ _ADDED_LABELS = {
     "controller-revision-hash",
     "pod-template-hash",
     "rollouts-pod-template-hash",
-    "statefulset.kubernetes.io/pod-name",
+    _POD_NAME,
 }
-_MOST_COMPARED = 30
+_MOST_COMPARED = 200
 _MOST_REQUIREMENTS = 8
 
 
@@ -45,9 +46,10 @@ def selector_unmatched(subject: Subject, facts: Facts) -> Iterator[Violation]:
     pods = facts.list(POD, SelectedBy(selector), limit=1)
     if pods.items or pods.coverage is Coverage.BLIND:
         return
-    templates = facts.list(makers, SelectedBy(for_templates))
+    templates = facts.list(makers, SelectedBy(for_templates), _MOST_COMPARED)
     # An old ReplicaSet keeps labels that its Deployment has dropped.
-    if templates.coverage is Coverage.BLIND or not all(map(facts.is_child, templates.items)):
+    is_matched = not all(map(facts.is_child, templates.items)) and _may_have_the_name(selector, facts)
+    if is_matched or templates.coverage is Coverage.BLIND:
         return
     harm = (
         "the Service sends its traffic nowhere" if subject.kind == SERVICE else "the budget protects nothing"
@@ -64,6 +66,17 @@ def selector_unmatched(subject: Subject, facts: Facts) -> Iterator[Violation]:
         yield Violation(("spec", "selector"), problem, remedy)
 
 
+def _may_have_the_name(selector: Selector, facts: Facts) -> bool:
+    """False if it asks for the pod `web-0` and no workload is named `web`."""
+    asked = [
+        name for each in selector if each.key == _POD_NAME and each.operator == "In" for name in each.values
+    ]
+    owners = [name.rpartition("-")[0] for name in asked]
+    return not asked or any(
+        name in facts.names(kind) for kind in facts.workload_kinds.scalable for name in owners
+    )
+
+
 def _near_miss(selector: Selector, facts: Facts) -> tuple[Subject, Mapping[str, str]] | None:
     """A workload that meets all requirements but one, with its labels that come nearest to them."""
     best: tuple[Subject, Mapping[str, str]] | None = None
@@ -77,7 +90,7 @@ def _near_miss(selector: Selector, facts: Facts) -> tuple[Subject, Mapping[str, 
         }
         if label := _nearest_label(failing, list(holders)):
             return holders[label], kept | dict([label])
-        if kept and pods and best is None:
+        if kept and len(pods) == 1 and best is None:
             best = pods[0][0], kept
     return best
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from webhook.capacity.balancers import Unplaceable, read_balancer
 from webhook.capacity.replicas import pod_count
 from webhook.capacity.workloads import Workload
-from webhook.kube.values import dig, items, mapping, text, with_field
+from webhook.kube.values import INT32_MAX, dig, items, mapping, text, with_field
 from webhook.objects.reader import Coverage
 from webhook.rules.facts import Facts
 from webhook.rules.model import Related, Subject
@@ -25,6 +25,8 @@ class Fewest(NamedTuple):
     # The scalers that decide the count, the nearest first, each at its field. None if the object does.
     set_by: tuple[Related, ...] = ()
     coverage: Coverage = Coverage.WHOLE
+    # The maximum of its own autoscaler, if it has one.
+    ceiling: int = INT32_MAX
 
 
 def fewest(subject: Subject, facts: Facts) -> Fewest:
@@ -37,7 +39,9 @@ def fewest(subject: Subject, facts: Facts) -> Fewest:
         if not any(workload.wanted.pods for workload in own):
             return Fewest(own)  # An autoscaler leaves a workload that is at 0 alone.
         minimum = autoscaler.holder.at(*autoscaler.minimum_path)
-        return Fewest(at_replicas(subject, autoscaler.minimum, facts), (minimum,), coverage)
+        return Fewest(
+            at_replicas(subject, autoscaler.minimum, facts), (minimum,), coverage, autoscaler.maximum
+        )
     return _placed(subject, scalers[0], coverage, facts) if scalers else Fewest(own, (), coverage)
 
 
@@ -58,14 +62,14 @@ def _placed(subject: Subject, target: Scaler, coverage: Coverage, facts: Facts) 
     if replicas and (autoscaler := _lowest_autoscaler(above.items)):
         replicas = autoscaler.minimum
         set_by.append(autoscaler.holder.at(*autoscaler.minimum_path))
-    placement = facts.remember(_placement, balancer, replicas)
+    placement = facts.remember(placement_of, balancer, replicas)
     if placement is None:
         return Fewest(facts.workloads(subject), tuple(set_by), Coverage.BLIND)
     share = placement[int(target.path[2])]
     return Fewest(at_replicas(subject, share, facts), tuple(set_by), max(coverage, above.coverage))
 
 
-def _placement(subject: Subject, replicas: int) -> list[int] | None:
+def placement_of(subject: Subject, replicas: int) -> list[int] | None:
     """The replicas of each target, in their order. None if the controller could not place them."""
     targets = items(subject.spec.get("targets"))
     if len(targets) > MOST_BALANCER_TARGETS:
