@@ -340,6 +340,6 @@ def test_a_remedy_raises_the_maximum_where_it_must(complete):
 
 
 def test_a_selector_that_only_asks_for_a_key_is_matched(complete):
-    by_key = changed(TIGHT, selector={"matchExpressions": [{"key": "app", "operator": "Exists"}]})
-    assert found(complete(deployment(3), by_key)) == BLOCKS
-    assert found(complete(deployment(3, labels={"name": "web"}), by_key)) == []
+    by_key = changed(TIGHT, selector={"matchExpressions": [{"key": "tier", "operator": "Exists"}]})
+    assert found(complete(deployment(3, labels={"tier": "a"}), by_key)) == BLOCKS
+    assert found(complete(deployment(3), by_key)) == []
