@@ -1,6 +1,7 @@
 """Ten times the objects must cost `check` and `audit` about ten times the time."""
 
 import json
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -26,21 +27,23 @@ class _NoAliases(yaml.CSafeDumper):
         return True
 
 
+def _manifests(count: int) -> str:
+    objects = (each for number in range(count) for each in family(team_of(number), number))
+    return yaml.dump_all(objects, Dumper=_NoAliases)
+
+
 def of_check(options: Options) -> Iterator[Row]:
-    layouts: dict[str, Callable[[int], str]] = {
-        "many namespaces": team_of,
-        "one namespace": lambda _: CROWDED,
-    }
+    spread = {count: _manifests(count) for count in (SMALL_COUNT, LARGE_COUNT)}
+    crowded = {count: re.sub(r"team-\d+", CROWDED, text) for count, text in spread.items()}
     with tempfile.TemporaryDirectory(prefix="draftmark-bench-") as folder:
-        for title, namespace_of in layouts.items():
-            print(f"neighbours: check, {title}", file=sys.stderr)
+        for title, streams in (("check, many namespaces", spread), ("check, one namespace", crowded)):
+            print(f"neighbours: {title}", file=sys.stderr)
             contenders = {}
-            for count in (SMALL_COUNT, LARGE_COUNT):
+            for count, text in streams.items():
                 file = Path(folder, f"{count}.yaml")
-                objects = (each for number in range(count) for each in family(namespace_of(number), number))
-                file.write_text(yaml.dump_all(objects, Dumper=_NoAliases))
+                file.write_text(text)
                 contenders[file.name] = partial(_run, count, "check", "--complete", file)
-            yield from _rows(f"check, {title}", *interleave(contenders, options.rounds).values())
+            yield from _rows(title, *interleave(contenders, options.rounds).values())
 
 
 def of_audit_over_namespaces(cluster: LargeCluster, options: Options) -> Iterator[Row]:
