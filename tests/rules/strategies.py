@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from tests.rules.cases import CASES, CONFIGS, changed
+from tests.rules.cases import ALL_CASES, CASES, CONFIGS, changed
 
 # Values that random JSON would seldom hit, and that have each broken some parser.
 AWKWARD = [
@@ -53,16 +53,19 @@ def _scrambled(draw, body, most_edits):
 
 @st.composite
 def scrambled(draw, cases):
-    """One of `cases` with a few fields replaced, in its object and in its old object."""
+    """One of `cases` with a few fields replaced, in its object, its old object and its neighbours."""
     case = draw(cases)
     old = None if case.old is None else draw(_scrambled(case.old, 2))
-    return replace(case, object=draw(_scrambled(case.object, 3)), old=old)
+    beside = case.beside and tuple(draw(_scrambled(body, 1)) for body in case.beside)
+    return replace(case, object=draw(_scrambled(case.object, 3)), old=old, beside=beside)
 
 
 @st.composite
 def any_case(draw):
     """A rule first, or the rule with the most fixtures would crowd out the others."""
     case = draw(st.sampled_from(draw(st.sampled_from(list(_BY_RULE.values())))))
+    if case.beside is not None:  # Its own config is the one under which it can be denied.
+        return case
     return replace(case, config=draw(st.sampled_from([name for name in CONFIGS if name != "all-off"])))
 
 
@@ -87,5 +90,7 @@ def fixable_case(draw):
     return replace(case, object=changed(case.object, changes), old=None)
 
 
-_BY_RULE = {rule: [case for case in CASES if case.rule == rule] for rule in sorted({c.rule for c in CASES})}
+# With neighbours, the engine can also run the rules that belong to `check` or `audit`.
+JUDGED = [case for case in ALL_CASES if case.needs is None or case.beside is not None]
+_BY_RULE = {rule: [case for case in JUDGED if case.rule == rule] for rule in sorted({c.rule for c in JUDGED})}
 _FIXED = [case for case in CASES if case.patched != case.object]

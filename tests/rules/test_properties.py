@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from tests.rules.cases import CASES
 from tests.rules.reviews import review
 from tests.rules.stages import engine, facts, mutate, subject, validate
-from tests.rules.strategies import AWKWARD, any_case, editable, fixable_case, scrambled, with_field
+from tests.rules.strategies import AWKWARD, JUDGED, any_case, editable, fixable_case, scrambled, with_field
 from webhook.admission.review import subject_of
 from webhook.admission.wire import decoder_for
 from webhook.kube.schema import conformance, merge, mismatches
 from webhook.rules.model import Stage
 
 thorough = settings(max_examples=300)
+_USUAL = ("default", "between-deny")
 
 
 def assert_fixes_settle(case):
@@ -30,7 +31,7 @@ def assert_fixes_settle(case):
 def assert_every_stage_answers(case):
     findings = mutate(case)[0]
     for stage in Stage:
-        findings += engine(case.config).judge(subject(case), facts(case), stage)
+        findings += engine(case.config).judge(subject(case), facts(case, stage), stage)
     # The API server silently drops a warning that holds a control character.
     assert [str(finding) for finding in findings if not str(finding).isprintable()] == []
 
@@ -40,7 +41,7 @@ def assert_decoding_loses_nothing(case):
     decoder = decoder_for(engine(case.config).plan)
     decoded = subject_of(decoder.request(json.dumps(review(case, case.object)).encode()), decoder)
     for phase in (engine(case.config).mutate, engine(case.config).validate):
-        assert phase(decoded, facts(case)) == phase(subject(case), facts(case))
+        assert phase(decoded, facts(case)) == phase(subject(case), facts(case, trim=False))
 
 
 @given(fixable_case())
@@ -77,7 +78,7 @@ def test_the_projected_decode_gives_the_verdict_of_the_whole_object(case):
 @pytest.mark.parametrize("kind", sorted({case.object["kind"] for case in CASES}))
 def test_an_awkward_value_in_any_field_gets_one_verdict(kind):
     """Random edits reach a given field only by luck, so this visits each one."""
-    cases = [case for case in CASES if case.object["kind"] == kind and case.config == "default"]
+    cases = [case for case in CASES if case.object["kind"] == kind and case.config in _USUAL]
     holders = {path: case for case in cases for path in editable(case.object)}
     schema = merge(
         *(read for each, read in engine("default").plan.decoded.items() if each.name in (kind, "*"))
@@ -89,3 +90,26 @@ def test_an_awkward_value_in_any_field_gets_one_verdict(kind):
             assert_every_stage_answers(odd)
             assert_decoding_loses_nothing(odd)
             assert conforms(odd.object) == (not any(mismatches(odd.object, schema)))
+
+
+@pytest.mark.parametrize("kind", sorted({body["kind"] for case in JUDGED for body in case.beside or ()}))
+def test_an_awkward_value_in_any_field_of_a_neighbour_gets_one_verdict(kind):
+    holders = {
+        path: (case, index)
+        for case in JUDGED
+        for index, body in enumerate(case.beside or ())
+        if body["kind"] == kind
+        for path in editable(body)
+    }
+    for path, (case, index) in holders.items():
+        for value in AWKWARD:
+            beside = list(case.beside)
+            beside[index] = with_field(beside[index], path, value)
+            odd = replace(case, beside=tuple(beside))
+            assert_every_stage_answers(odd)
+            assert_decoding_loses_nothing(odd)
+
+
+@pytest.mark.parametrize("case", [case for case in JUDGED if case.beside], ids=str)
+def test_an_unchanged_object_is_not_denied_for_its_neighbours(case):
+    assert {finding.outcome for finding in validate(replace(case, old=case.object))} <= {"warn"}
