@@ -1,6 +1,7 @@
 """The manual's commands, typed into a shell that has a real cluster."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from hack import ROOT
-from hack.cluster import identify, install, wait_until
-from hack.cluster.install import CONFIGURATIONS, wait_until_called
+from hack.cluster import Webhook, identify, install, wait_until
+from hack.cluster.install import CONFIGURATIONS, NAMESPACE, wait_until_called
 from tests.docs.pages import PAGES, blocks, page, section
-from tests.objects import config_map
+from tests.objects import config_map, job, review
 from webhook.tls.secret import decode_bundle
 
 
@@ -52,6 +53,15 @@ def test_the_audit_page(cluster, shell):
     audits, by_hand = blocks(page("audit"), "sh")
     assert '"findings"' in shell(audits)
     assert "job.batch/audit-now created" in shell(by_hand)
+
+
+def test_the_metrics_are_those_described(cluster):
+    """The audit's account may list nodes and not watch them, so the watch both lists and fails."""
+    account = cluster.kubeconfig_for(NAMESPACE, "draftmark-audit")
+    with Webhook("--kubeconfig", account, "--workers", "1") as server:
+        server.post("/mutate", review(job(parallelism=5, completions=2))).check()
+        served = re.findall(r"^# TYPE (\S+)", server.get("/metrics").text, re.MULTILINE)
+    assert sorted(served) == sorted(re.findall(r"^\| `(draftmark_\w+)`", page("operations"), re.MULTILINE))
 
 
 def test_adding_a_kind(cluster):

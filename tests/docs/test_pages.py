@@ -6,14 +6,8 @@ import re
 import pytest
 
 from hack import ROOT
-from hack.cluster import Webhook
 from tests.docs.pages import PAGES, blocks, page, section
-from tests.objects import job, review
-from webhook.config import Config
-from webhook.engine import Engine
 from webhook.loader.config_file import parse_config
-from webhook.rules import model
-from webhook.rules.facts import Facts
 from webhook.rules.registry import RULES
 
 
@@ -42,13 +36,6 @@ def test_every_flag_is_described(command, name):
     assert [names for names in options if not any(f"`{flag}" in page(name) for flag in names)] == []
 
 
-def test_the_metrics_are_those_described():
-    with Webhook() as server:
-        server.post("/mutate", review(job(parallelism=5, completions=2))).check()
-        served = re.findall(r"^# TYPE (\S+)", server.get("/metrics").text, re.MULTILINE)
-    assert sorted(served) == sorted(re.findall(r"^\| `(draftmark_\w+)`", page("operations"), re.MULTILINE))
-
-
 def test_the_example_config_loads():
     config = parse_config(blocks(page("configuration"), "yaml")[0], "example")
     assert config.rules == {"job-parallelism": "warn", "owner-controller": "off"}
@@ -60,13 +47,11 @@ def test_the_rollout_config_leaves_only_warnings():
     assert {config.mode(rule) for rule in RULES} == {"warn"}
 
 
-def test_the_example_rule_works():
-    function, registry_line = blocks(page("architecture"), "python")
-    names = vars(model).copy()
-    exec(function, names)
-    engine = Engine(Config(), [eval(registry_line, names)])
-    bad, good = (engine.validate(model.Subject.of(job(activeDeadlineSeconds=n)), Facts()) for n in (0, 60))
-    assert ([finding.outcome for finding in bad], good) == (["deny"], [])
+def test_the_public_names_exist():
+    rows = re.findall(r"^\| `(webhook[\w.]+)` \| (.*) \|", page("architecture"), re.MULTILINE)
+    names = [(module, name) for module, listed in rows for name in re.findall(r"\w+", listed)]
+    assert ("webhook.engine", "Engine") in names
+    assert [each for each in names if not hasattr(importlib.import_module(each[0]), each[1])] == []
 
 
 def test_the_architecture_page_names_every_folder():

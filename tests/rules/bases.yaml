@@ -114,3 +114,9 @@ scaledobject:
 verticalpodautoscaler: {apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler, spec: {targetRef: *web}}
 service: {apiVersion: v1, kind: Service, spec: {clusterIP: None, selector: {app: web}}}
 limitrange: {apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container}]}}
+
+ingress:
+  apiVersion: networking.k8s.io/v1
+  kind: Ingress
+  spec:
+    rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]

@@ -261,7 +261,12 @@ def _placed(body, namespace):
 
 def _file_cases(file):
     fixture = _load(file)
-    for entry in [{"name": "the good example", "example": "good"}, *fixture["cases"]]:
+    fixture["cases"].insert(0, {"name": "the good example", "example": "good"})
+    return read_cases(file.stem, fixture)
+
+
+def read_cases(rule, fixture):
+    for entry in fixture["cases"]:
         each = entry.pop("each", {})
         for values in itertools.product(*each.values()):
             keys = {key: fixture[key] for key in ("base", "needs", "config", "beside") if key in fixture}
@@ -269,7 +274,7 @@ def _file_cases(file):
                 keys["beside"] = []  # An example brings its own.
             keys |= _filled(entry, dict(zip(each, values, strict=True)))
             keys["name"] = ", ".join([keys["name"], *map(ascii, values)])
-            yield from _cases(file.stem, **keys)
+            yield from _cases(rule, **keys)
 
 
 # Sorted by configuration, so that a live replay changes it as seldom as it can.
