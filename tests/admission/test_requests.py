@@ -158,9 +158,7 @@ def test_warnings_fit_what_the_api_server_passes_on(server):
 
 
 def test_a_flood_of_faults_is_cut_short_and_says_so(server):
-    response = server.post("/validate", review(config_map(ownerReferences=[{}] * 100_000))).check()[
-        "response"
-    ]
+    response = server.post("/validate", review(config_map(ownerReferences=[{}] * 6_000))).check()["response"]
     assert not response["allowed"]
     assert "the list stops here" in response["warnings"][0]
 

@@ -1,5 +1,6 @@
 """Prometheus metrics, summed over the workers. Every label value comes from a fixed list or the config."""
 
+import collections
 import os
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -12,6 +13,7 @@ from prometheus_client.multiprocess import MultiProcessCollector, mark_process_d
 from prometheus_client.registry import Collector
 
 from webhook.engine import Finding
+from webhook.engine.budget import NOT_CHECKED
 from webhook.kube.kinds import Kind
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -19,7 +21,8 @@ _OUTCOMES = {
     "mutate": ("allowed", "warned", "patched", "invalid", "error"),
     "validate": ("allowed", "warned", "denied", "invalid", "error"),
 }
-_UNKNOWN_REASONS = ("forbidden", "timeout", "error", "limit", "discovery")
+_UNKNOWN_REASONS = ("forbidden", "timeout", "error", "limit", "discovery", "excluded")
+_REFUSAL_REASONS = ("busy", "certificate")
 _BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5)
 
 
@@ -48,6 +51,15 @@ class Metrics:
         self._findings = cache(_counter("findings", "Findings reported.", "rule", "outcome").labels)
         unknown = _counter("unknown_lookups", "Lookups in the cluster that gave no answer.", "reason")
         self._unknown = {reason: unknown.labels(reason) for reason in _UNKNOWN_REASONS}
+        self._unchecked = _counter("unchecked", "Times that a rule passed a review's budget.", "rule")
+        refused = _counter("refused_requests", "Requests that were turned away with no review.", "reason")
+        self._refused = {reason: refused.labels(reason) for reason in _REFUSAL_REASONS}
+        self.config_fallback = Gauge(
+            "draftmark_config_fallback",
+            "1 while no config has loaded since the start, so that every rule only warns.",
+            registry=None,
+            multiprocess_mode="mostrecent",
+        )
         self.config_reload_failures = _counter("config_reload_failures", "Changed configs that did not load.")
         self.certificate_failures = _counter(
             "certificate_failures", "Changed pairs that did not load, and rotation steps that failed."
@@ -69,8 +81,12 @@ class Metrics:
         histogram.observe(seconds)
 
     def findings(self, findings: Iterable[Finding]) -> None:
-        for finding in findings:
-            self._findings(finding.rule, finding.outcome).inc()
+        counts = collections.Counter((each.rule, each.outcome, each.note == NOT_CHECKED) for each in findings)
+        for (rule, outcome, is_unchecked), count in counts.items():
+            (self._unchecked.labels(rule) if is_unchecked else self._findings(rule, outcome)).inc(count)
+
+    def refused(self, reason: str) -> None:
+        self._refused[reason].inc()
 
     def unknown_lookups(self, reason: str, count: int) -> None:
         self._unknown[reason].inc(count)

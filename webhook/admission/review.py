@@ -7,8 +7,17 @@ from typing import Any, Literal
 
 from webhook import log
 from webhook.admission.metrics import Metrics
-from webhook.admission.wire import BadReview, Decoder, Request, decoder_for, encode_response
+from webhook.admission.slimming import SMALL_BODY, slimmed
+from webhook.admission.wire import (
+    BadReview,
+    Decoder,
+    Request,
+    decoder_for,
+    encode_response,
+    with_bounded_patch,
+)
 from webhook.engine import Engine, Finding
+from webhook.engine.budget import Budget
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import Capacity
 from webhook.kube.paths import format_path
@@ -23,18 +32,23 @@ _MOST_LOGGED_FINDINGS = 20
 
 class Reviewer:
     def __init__(
-        self, engine: Callable[[], Engine], metrics: Metrics, facts: Callable[[Capacity], Facts] = Facts
+        self,
+        engine: Callable[[], Engine],
+        metrics: Metrics,
+        facts: Callable[[Capacity], Facts] = Facts,
+        budget: Callable[[], Budget] = Budget,
     ) -> None:
-        """`engine` gives the one for the current config, and `facts` those for one review."""
+        """`engine` gives the one for the current config, and `facts` and `budget` those for one review."""
         self._engine = engine
         self._metrics = metrics
         self._facts = facts
+        self._budget = budget
 
-    def answer(self, phase: Phase, body: bytes | bytearray) -> tuple[int, bytes]:
+    def answer(self, phase: Phase, body: bytes | bytearray, caller: str = "") -> tuple[int, bytes]:
         """The HTTP status, with an AdmissionReview if it is 200 and one line of text otherwise."""
-        started = perf_counter()
+        started, budget = perf_counter(), self._budget()
         try:
-            outcome, content = self._review(phase, body)
+            outcome, content = self._review(phase, body, caller, budget)
             status = 200
         except BadReview as error:
             status, outcome, content = 400, "invalid", f"{error}\n".encode()
@@ -42,18 +56,25 @@ class Reviewer:
             # Neither allow nor deny: the registration's failurePolicy decides.
             log.bug("review failed", error, phase=phase)
             status, outcome, content = 500, "error", b"internal error; see the webhook's log\n"
+        finally:
+            budget.close()
         self._metrics.review(phase, outcome, perf_counter() - started)
         return status, content
 
-    def _review(self, phase: Phase, body: bytes | bytearray) -> tuple[str, bytes]:
+    def _review(
+        self, phase: Phase, body: bytes | bytearray, caller: str, budget: Budget
+    ) -> tuple[str, bytes]:
         engine = self._engine()
         decoder = decoder_for(engine.plan)
-        request = decoder.request(body)
+        request = decoder.request(body if len(body) <= SMALL_BODY else slimmed(body, decoder, budget))
         subject = subject_of(request, decoder)
         findings: list[Finding] = []
         if subject is not None:
             facts = self._facts(engine.config.capacity)
-            findings = (engine.validate if phase == "validate" else engine.mutate)(subject, facts)
+            if phase == "validate":
+                findings = engine.validate(subject, facts, budget)
+            else:
+                findings = with_bounded_patch(engine.mutate(subject, facts, budget))
             if (
                 phase == "validate"
                 and not request.dry_run
@@ -69,7 +90,7 @@ class Reviewer:
         )
         decisive, outcome = (Mode.DENY, "denied") if phase == "validate" else (Mode.FIX, "patched")
         if reasons := [finding for finding in findings if finding.outcome is decisive]:
-            _log_decision(outcome, request, subject, reasons)
+            _log_decision(outcome, request, subject, reasons, caller)
             return outcome, content
         return "warned", content
 
@@ -101,7 +122,9 @@ def subject_of(request: Request[Any], decoder: Decoder) -> Subject | None:
     return subject
 
 
-def _log_decision(outcome: str, request: Request[Any], subject: Subject, reasons: list[Finding]) -> None:
+def _log_decision(
+    outcome: str, request: Request[Any], subject: Subject, reasons: list[Finding], caller: str
+) -> None:
     """Paths and rule ids only: messages quote the object's values."""
     log.info(
         outcome,
@@ -111,6 +134,8 @@ def _log_decision(outcome: str, request: Request[Any], subject: Subject, reasons
         namespace=plain(subject.namespace or ""),
         name=plain(subject.name or text(dig(subject.body, "metadata", "generateName"))),
         user=plain(subject.user),
+        # The one field that the caller cannot make up.
+        caller=caller,
         dryRun=bool(request.dry_run),
         findings=[
             {"rule": finding.rule, "path": format_path(finding.path)}

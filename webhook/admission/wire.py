@@ -4,18 +4,21 @@ import json
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import accumulate, islice, takewhile
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from webhook.engine import Finding, Plan, combined_patch
+from webhook.engine.budget import NOT_CHECKED
 from webhook.kube.paths import json_pointer
 from webhook.kube.projection import IDENTITY, projection
 from webhook.kube.schema import merge
 from webhook.kube.values import Object, mapping
-from webhook.rules.model import Mode
+from webhook.rules.model import Mode, Patch
 from webhook.text import printable
 
 API_VERSION = "admission.k8s.io/v1"
@@ -26,6 +29,10 @@ TEXT = "text/plain; charset=utf-8"
 LARGEST_BODY = 7 << 20
 # Past this many characters in all, the API server cuts every warning to 256, rule id included.
 _WARNING_BUDGET = 4096
+_DENIAL_BUDGET = 128 << 10
+_SHORTEST_LINE = 40
+_LARGEST_PATCH = 512 << 10
+_LONGEST_UID = 1024
 _ANNOTATIONS = {Mode.DENY: "denied", Mode.WARN: "warned", Mode.FIX: "patched"}
 
 
@@ -80,7 +87,8 @@ class Decoder:
     """It keeps of an object only the fields that the plan's rules declare."""
 
     def __init__(self, plan: Plan) -> None:
-        fields = projection(merge(IDENTITY, *plan.decoded.values()))
+        self.schema = merge(IDENTITY, *plan.decoded.values())
+        fields = projection(self.schema)
         self._review: msgspec.json.Decoder[_Review[Any]] = msgspec.json.Decoder(_Review[fields])  # type: ignore[valid-type]
         self._object = msgspec.json.Decoder(fields)
 
@@ -90,6 +98,8 @@ class Decoder:
             raise BadReview(f"not an AdmissionReview: kind must be {KIND} and apiVersion {API_VERSION}")
         if review.request is None or not review.request.uid:
             raise BadReview("the AdmissionReview has no request.uid")
+        if len(review.request.uid) > _LONGEST_UID:  # The answer repeats it.
+            raise BadReview(f"request.uid is over {_LONGEST_UID:,} characters")
         return review.request
 
     def old_body(self, request: Request[Any]) -> Object:
@@ -101,10 +111,16 @@ decoder_for = lru_cache(maxsize=4)(Decoder)
 
 def _decode(decoder: msgspec.json.Decoder[_T], content: bytes | bytearray | msgspec.Raw) -> _T:
     try:
-        try:
-            return decoder.decode(content)
-        except ValueError:
+        return decoder.decode(content)
+    except (ValueError, RecursionError):
+        with as_bad_review():
             return decoder.decode(_without_oddities(bytes(content)))
+
+
+@contextmanager
+def as_bad_review() -> Iterator[None]:
+    try:
+        yield
     except msgspec.ValidationError as error:
         raise BadReview(printable(f"not an AdmissionReview: {error}")) from None
     except ValueError as error:
@@ -143,12 +159,12 @@ def encode_response(uid: str | None, findings: Sequence[Finding], may_deny: bool
 
 
 def _add_findings(response: dict[str, object], findings: Sequence[Finding], may_deny: bool) -> None:
-    denials: list[str] = []
-    warnings: list[str] = []
+    denials: list[Finding] = []
+    warnings: list[Finding] = []
     rules: dict[str, dict[str, None]] = {}
     for finding in findings:
         outcome = Mode.WARN if finding.outcome is Mode.DENY and not may_deny else finding.outcome
-        (denials if outcome is Mode.DENY else warnings).append(str(finding))
+        (denials if outcome is Mode.DENY else warnings).append(finding)
         rules.setdefault(_ANNOTATIONS[outcome], {})[finding.rule] = None
     if denials:
         # 422 would make kubectl hide the message, and `apply --force` delete the live object.
@@ -157,30 +173,54 @@ def _add_findings(response: dict[str, object], findings: Sequence[Finding], may_
             "status": "Failure",
             "code": 403,
             "reason": "Forbidden",
-            "message": "\n".join(denials),
+            "message": "\n".join(_within(_DENIAL_BUDGET, denials, "faults")),
         }
     if warnings:
-        response["warnings"] = _within_budget(warnings)
+        response["warnings"] = _within(_WARNING_BUDGET, warnings, "warnings")
     if patch := combined_patch(findings):
-        operations = [
-            {
-                "op": "add" if change.is_new else "replace",
-                "path": json_pointer(change.path),
-                "value": change.value,
-            }
-            for change in patch
-        ]
-        response["patch"] = _encode(operations)  # Bytes encode as base64.
+        response["patch"] = _encode([*_operations(patch)])  # Bytes encode as base64.
         response["patchType"] = "JSONPatch"
     response["auditAnnotations"] = {key: ",".join(ids) for key, ids in rules.items()}
 
 
-def _within_budget(warnings: list[str]) -> list[str]:
-    if sum(map(len, warnings)) <= _WARNING_BUDGET:
-        return warnings
-    kept, room = [], _WARNING_BUDGET - 128
-    for warning in warnings:
-        if len(warning) <= room:
-            kept.append(warning)
-            room -= len(warning)
-    return [*kept, f"and {len(warnings) - len(kept):,} more warnings; mend these to see the rest"]
+def _within(room: int, findings: Sequence[Finding], noun: str) -> list[str]:
+    """The lines that fit. Each rule's first goes in before any second, so one rule cannot hide another."""
+    if len(findings) * _SHORTEST_LINE <= room and sum(map(len, whole := [*map(str, findings)])) <= room:
+        return whole
+    firsts = {finding.rule: at for at, finding in reversed([*enumerate(findings)])}
+    order = sorted(firsts.values(), key=lambda at: (findings[at].note != NOT_CHECKED, at))
+    kept, room = {}, room - 128
+    for at in islice(dict.fromkeys([*order, *range(len(findings))]), room // _SHORTEST_LINE):
+        if len(line := str(findings[at])) <= room:
+            kept[at] = line
+            room -= len(line)
+    rest = f"and {len(findings) - len(kept):,} more {noun}; mend these to see the rest"
+    return [*(kept[at] for at in sorted(kept)), rest]
+
+
+def _operations(patch: Patch) -> Iterator[Object]:
+    for change in patch:
+        operation = "add" if change.is_new else "replace"
+        yield {"op": operation, "path": json_pointer(change.path), "value": change.value}
+
+
+def with_bounded_patch(findings: list[Finding]) -> list[Finding]:
+    """A rule whose patch does not fit warns instead, as half a fix could be worse than none."""
+    if not findings:
+        return findings
+    room, too_large = _LARGEST_PATCH, set()
+    for rule in dict.fromkeys(finding.rule for finding in findings if finding.patch):
+        patch = combined_patch(finding for finding in findings if finding.rule == rule)
+        sizes = accumulate(len(_encode(operation)) + 1 for operation in _operations(patch))
+        fitting = [*takewhile(room.__ge__, sizes)]
+        if len(fitting) == len(patch):
+            room -= fitting[-1]
+        else:
+            too_large.add(rule)
+    note = f"not fixed, as the patch would be over {_LARGEST_PATCH >> 10} KiB"
+    return [
+        each._replace(outcome=Mode.WARN, note=note, patch=())
+        if each.patch and each.rule in too_large
+        else each
+        for each in findings
+    ]

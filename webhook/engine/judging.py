@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from webhook.engine.budget import UNLIMITED, Budget, OutOfBudget, can_judge_the_rest, out_of_time, too_large
 from webhook.engine.findings import ALREADY_STORED, Finding
 from webhook.engine.plan import NEVER_WATCHED
 from webhook.engine.stored import find_stored
@@ -41,13 +42,32 @@ class _Fault(NamedTuple):
     is_retold: bool = False
 
 
-def judge(step: Step, subject: Subject, facts: Facts, only_changes: bool = False) -> Sequence[Finding]:
+def judge(
+    step: Step, subject: Subject, facts: Facts, only_changes: bool = False, budget: Budget = UNLIMITED
+) -> Sequence[Finding]:
     """With `only_changes`, a stored fault that the write leaves exactly as it was is not repeated."""
+    cuts = budget.cuts and budget.cuts_for(step.rule, subject.kind, facts.workload_kinds)
+    if cuts and not can_judge_the_rest(step.rule, cuts):
+        return (too_large(step.rule, cuts[0]),)
     hits = facts.trace.hits
-    findings = _judge(step, subject, facts, only_changes)
-    if not findings or facts.stage is not Stage.ADMISSION or facts.trace.hits == hits:
-        return findings
-    # A neighbour can be milliseconds old, so what rests on one is judged again on live reads.
+    try:
+        try:
+            budget.rule = step.rule.id
+            findings = _judge(step, subject, facts, only_changes)
+            if findings and facts.stage is Stage.ADMISSION and facts.trace.hits != hits:
+                findings = _confirmed(findings, step, subject, facts, only_changes)
+        finally:
+            budget.rule = ""
+    except OutOfBudget:
+        budget.rule = ""  # It may have struck just before the line above.
+        return (out_of_time(step.rule),)
+    return (too_large(step.rule, cuts[0]), *findings) if cuts else findings
+
+
+def _confirmed(
+    findings: Sequence[Finding], step: Step, subject: Subject, facts: Facts, only_changes: bool
+) -> Sequence[Finding]:
+    """A neighbour can be milliseconds old, so what rests on one is judged again on live reads."""
     denies = any(finding.outcome is Mode.DENY for finding in findings)
     is_news = step.rule.spans_objects and any(finding.note != ALREADY_STORED for finding in findings)
     fresh = facts.fresh(thorough=denies) if denies or is_news else None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from webhook.config import Config, Settings
+from webhook.engine.budget import UNLIMITED, Budget
 from webhook.engine.findings import Finding, Skipped, combined_patch
 from webhook.engine.judging import Step, judge
 from webhook.engine.plan import Plan
@@ -36,13 +37,13 @@ class Engine:
         self._steps: dict[tuple[Settings, _Phase], _Steps] = {}
         self._refused_by_schema = {rule.id for rule in rules if rule.refused_by_schema}
 
-    def mutate(self, subject: Subject, facts: Facts) -> list[Finding]:
+    def mutate(self, subject: Subject, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
         """The fixes to apply, and what the API server will not let `validate` say."""
-        return self._run(_MUTATE, subject, facts)
+        return self._run(_MUTATE, subject, facts, budget)
 
-    def validate(self, subject: Subject, facts: Facts) -> list[Finding]:
+    def validate(self, subject: Subject, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
         """Denials and warnings for the object as it is."""
-        return self._run(_VALIDATE, subject, facts)
+        return self._run(_VALIDATE, subject, facts, budget)
 
     def judge(self, subject: Subject, facts: Facts, stage: Stage = Stage.CHECK) -> list[Finding]:
         """Both phases of admission at once: the fixes, then the verdict on the fixed object."""
@@ -75,19 +76,23 @@ class Engine:
             skipped += [Skipped(*each) for each in facts.trace.skipped if each[0] == rule.id]
         return skipped
 
-    def _run(self, phase: _Phase, subject: Subject, facts: Facts) -> list[Finding]:
+    def _run(
+        self, phase: _Phase, subject: Subject, facts: Facts, budget: Budget = UNLIMITED
+    ) -> list[Finding]:
         if self._exempt is not None and self._exempt.cover(subject):
             return []
         key = self.config.settings_for(subject), phase
         by_kind = self._steps.get(key) or self._steps.setdefault(key, self._choose_steps(*key))
         context = self.plan.contexts[phase.stage]
         steps = by_kind.get(subject.kind) or by_kind[EVERY_KIND]
-        findings = _run_steps(steps, subject, facts.about(subject, context)) if steps else []
+        findings = _run_steps(steps, subject, facts.about(subject, context), budget) if steps else []
         if subject.kind == SCALE and phase.both_sides and self.plan.needs(phase.stage).listed:
             update = as_update_of_target(subject, facts.about(subject, context))
             if update is not None:
                 spanning = (step for step in by_kind.get(update.kind, ()) if step.rule.spans_objects)
-                findings += _run_steps(spanning, update, facts.about(update, context), only_changes=True)
+                findings += _run_steps(
+                    spanning, update, facts.about(update, context), budget, only_changes=True
+                )
         return findings
 
     def _choose_steps(self, settings: Settings, phase: _Phase) -> _Steps:
@@ -123,7 +128,7 @@ class Engine:
 
 
 def _run_steps(
-    steps: Iterable[Step], subject: Subject, facts: Facts, only_changes: bool = False
+    steps: Iterable[Step], subject: Subject, facts: Facts, budget: Budget, only_changes: bool = False
 ) -> list[Finding]:
     findings: list[Finding] = []
     for step in steps:
@@ -133,5 +138,5 @@ def _run_steps(
         if rule.skip_reason is not None and rule.skip_reason(facts):
             continue
         facts.trace.rule = rule.id
-        findings += judge(step, subject, facts, only_changes)
+        findings += judge(step, subject, facts, only_changes, budget)
     return findings

@@ -1,0 +1,81 @@
+"""What one review may spend. The engine has no clock, so whoever has one stops a rule from outside."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from webhook.capacity.workloads import WorkloadKinds
+from webhook.engine.findings import Finding
+from webhook.kube.kinds import EVERY_KIND, Kind
+from webhook.kube.paths import Path
+from webhook.kube.schema import Schema
+from webhook.objects.lookups import basic_fields, with_metadata
+from webhook.rules.field_type import FIELD_TYPE
+from webhook.rules.model import Mode, Rule
+from webhook.rules.reads import expand
+
+NOT_CHECKED = "not checked"
+
+
+class OutOfBudget(BaseException):
+    """Raised inside a running rule. It is no Exception, so that a rule cannot catch it by mistake."""
+
+
+class Cut(NamedTuple):
+    """A field that was too large to decode whole. Of a list, the first items are kept."""
+
+    path: Path
+    # It is in the stored object.
+    is_old: bool
+
+
+class Budget:
+    """This one has no limit."""
+
+    # The rule that is running, and so may be stopped.
+    rule = ""
+    cuts: Sequence[Cut] = ()
+
+    def claim_values(self, wanted: int) -> int:
+        """How many JSON values of a large review may be decoded."""
+        return wanted
+
+    def close(self) -> None:
+        """The review is answered."""
+
+    def cuts_for(self, rule: Rule, kind: Kind, workload_kinds: WorkloadKinds) -> list[Cut]:
+        """Those in a field that the rule reads of this kind."""
+        declared = [expand(each, workload_kinds) for each in (rule.reads, rule.consults, rule.looks_up)]
+        schemas = [reads[each] for reads in declared for each in (kind, EVERY_KIND) if each in reads]
+        if rule.spans_objects:
+            schemas.append(with_metadata(basic_fields(workload_kinds).get(kind, {})))
+        return [cut for cut in self.cuts if any(_reaches(schema, cut.path) for schema in schemas)]
+
+
+UNLIMITED = Budget()
+
+
+def _reaches(schema: Schema, path: Path) -> bool:
+    for step in path:
+        if isinstance(schema, list):
+            schema = schema[0]
+        elif isinstance(schema, dict):
+            if step not in schema:
+                return False
+            schema = schema[str(step)]
+    return True
+
+
+def can_judge_the_rest(rule: Rule, cuts: Sequence[Cut]) -> bool:
+    """These rules judge each value by itself, so what is missing cannot cause a false finding."""
+    return (rule.judges_additions or rule.id == FIELD_TYPE) and not any(cut.is_old for cut in cuts)
+
+
+def too_large(rule: Rule, cut: Cut) -> Finding:
+    problem = f"{'the stored value' if cut.is_old else 'this'} is too large for the rule to read whole"
+    return Finding(rule.id, Mode.WARN, cut.path, problem, "shorten it", NOT_CHECKED)
+
+
+def out_of_time(rule: Rule) -> Finding:
+    path = ("metadata",) if rule.judges_additions else ("spec",)
+    problem = "the rule ran out of processor time, so its verdict is unknown"
+    return Finding(rule.id, Mode.WARN, path, problem, "shorten the longest lists", NOT_CHECKED)
