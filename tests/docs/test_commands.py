@@ -73,17 +73,16 @@ def test_adding_a_kind(cluster):
 
 
 def test_dropping_a_leaked_ca(cluster, shell):
-    def bundle():
-        return decode_bundle(
-            cluster.api.get(CONFIGURATIONS[0]).check()["webhooks"][0]["clientConfig"]["caBundle"]
-        )
+    def trusted():
+        hooks = [hook for each in CONFIGURATIONS for hook in cluster.api.get(each).check()["webhooks"]]
+        return {ca for hook in hooks for ca in decode_bundle(hook["clientConfig"]["caBundle"])}
 
-    (leaked,) = bundle()
+    (leaked,) = trusted()
     cluster.webhook.stop()
     shell(operation("Certificates"))
     cluster.webhook.start()
     wait_until_called(cluster)
-    assert leaked not in bundle()
+    assert leaked not in trusted()
 
 
 def test_the_off_switch_and_uninstalling(cluster, shell):
