@@ -35,6 +35,8 @@ class WorkloadKind(NamedTuple):
     is_daemon: bool = False
     # It has pods only now and then.
     is_scheduled: bool = False
+    # The first release did not know it, so what that release's rules find in it only warns.
+    is_recent: bool = False
 
 
 class Workload(NamedTuple):
@@ -84,6 +86,7 @@ class WorkloadKinds:
         self.kinds = frozenset(self._rows)
         self.scalable = frozenset(row.kind for row in self if row.scale)
         self.daemons = frozenset(row.kind for row in self if row.is_daemon)
+        self.recent = frozenset(row.kind for row in self if row.is_recent)
         self._parents = {kind: tuple(row.kind for row in self if kind in row.makes) for kind in self._rows}
 
     def __iter__(self) -> Iterator[WorkloadKind]:

@@ -17,13 +17,9 @@ class Kind(NamedTuple):
         lower = self.name.lower()
         if lower == "endpoints":
             return lower
-        return (
-            lower + "es"
-            if lower.endswith("s")
-            else lower[:-1] + "ies"
-            if lower.endswith("y")
-            else lower + "s"
-        )
+        if lower.endswith(("s", "x", "z", "ch", "sh")):
+            return lower + "es"
+        return lower[:-1] + "ies" if lower.endswith("y") and lower[-2:-1] not in "aeiou" else lower + "s"
 
     def goes_by(self, written: "Kind") -> bool:
         """Whether a controller takes `written` for this kind. It also accepts a name in lower case."""

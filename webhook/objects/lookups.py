@@ -18,15 +18,15 @@ _REFERENCES = ("scaleTargetRef", "targetRef", "workloadRef")
 _METADATA = merge(
     OWNERS, {"metadata": dict.fromkeys(("name", "creationTimestamp", "deletionTimestamp"), ANY)}
 )
+_SELECTOR: Schema = {"spec": {"selector": ANY}}
+_HOOKS: Schema = {"metadata": {"annotations": {"helm.sh/hook": ANY, "argocd.argoproj.io/hook": ANY}}}
+_BASICS = {kinds.POD: _HOOKS, kinds.JOB: merge(_SELECTOR, _HOOKS)}
 
 
 def basic_fields(workload_kinds: WorkloadKinds) -> dict[Kind, Schema]:
     """What is kept of every workload that a rule consults, whatever the rule declares."""
     labelled = workload_kinds.fields({"metadata": {"labels": ANY}})
-    return {
-        kind: schema if kind == kinds.POD else merge(schema, {"spec": {"selector": ANY}})
-        for kind, schema in labelled.items()
-    }
+    return {kind: merge(schema, _BASICS.get(kind, _SELECTOR)) for kind, schema in labelled.items()}
 
 
 def with_metadata(schema: Schema) -> Schema:
