@@ -41,10 +41,13 @@ class ControlPlane:
         *,
         controller_manager: bool = False,
         scheduler: bool = False,
+        service_accounts: bool = False,
         api_flags: Sequence[str] = (),
         controller_flags: Sequence[str] = (),
     ) -> None:
         self._with_controller_manager, self._with_scheduler = controller_manager, scheduler
+        # Pods need not wait for a default ServiceAccount, nor Nodes for a kubelet.
+        self._plugins_off = "TaintNodesByCondition" + ("" if service_accounts else ",ServiceAccount")
         self._api_flags, self._controller_flags = api_flags, controller_flags
         # Services get loopback addresses, so a local process can stand behind one. Each plane has its own
         # range, and listens in it, so that planes running side by side never compete for a port.
@@ -132,8 +135,7 @@ class ControlPlane:
             f"--service-account-issuer={self.url}",
             f"--service-account-key-file={self._signing_key}",
             f"--service-account-signing-key-file={self._signing_key}",
-            # Pods need not wait for a default ServiceAccount, nor Nodes for a kubelet.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            f"--disable-admission-plugins={self._plugins_off}",
             "--feature-gates=MaxUnavailableStatefulSet=true",
             *self._api_flags,
         )
