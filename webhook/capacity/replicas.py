@@ -41,6 +41,10 @@ def replicas_at(*path: str, default: int = 1) -> Count:
     return Count(under(path, INTEGER), lambda body: Wanted(pod_count(dig(body, *path), default), path))
 
 
+def fixed(pods: int) -> Count:
+    return Count({}, lambda body: Wanted(pods))
+
+
 def job_at(*place: str, paused: Keys = ()) -> Count:
     """For the Job at `place`. With no place the object is the Job, and its status counts too."""
     status: Schema = dict.fromkeys(("succeeded", "active", "conditions"), ANY)

@@ -16,6 +16,7 @@ from webhook.errors import UsageError
 from webhook.kube.nodes import TAINT_EFFECTS, Capacity, NodeShape, Taint, resource_fault
 from webhook.kube.quantity import ACCEPTED_FORMS, parse_quantity
 from webhook.kube.values import integer
+from webhook.loader.config_workloads import read_workloads
 from webhook.loader.scalars import resolve_plain
 from webhook.loader.source import NOT_TEXT, encoding_of
 from webhook.loader.yaml_causes import control_character, explain
@@ -136,12 +137,13 @@ class _Entry:
 
 
 def _config(root: _Entry) -> Config:
-    fields = _set(root.fields(("profile", "rules", "exempt", "capacity")))
+    fields = _set(root.fields(("profile", "rules", "exempt", "capacity", "workloads")))
     return Config(
         profile=fields["profile"].choice("profile", PROFILES) if "profile" in fields else "default",
         rules=_modes(fields["rules"]) if "rules" in fields else {},
         exempt=_exemptions(fields["exempt"]) if "exempt" in fields else Exemptions(),
         capacity=_capacity(fields["capacity"]) if "capacity" in fields else Capacity(),
+        workload_kinds=read_workloads(fields.get("workloads")),
     )
 
 
