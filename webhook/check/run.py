@@ -54,6 +54,7 @@ class Check:
                     queue.append(entries)
             elif isinstance(loaded, PassedOver):
                 report.passed_over += 1
+                report.passed_over_by_reason[loaded.reason] += 1
             else:
                 report.errors.append(loaded)
         for waiting in queue:

@@ -17,7 +17,7 @@ from webhook.loader.source import Source, Unreadable
 from webhook.loader.stream import UNRENDERED, trees
 from webhook.loader.tree import Item, PackedItems, Places, Tree
 from webhook.objects.subject import FileSubject, Origin, RepeatedKey
-from webhook.output.report import Failure, Position
+from webhook.output.report import Failure, PassReason, Position
 from webhook.rules.typos import near_miss
 from webhook.text import quote
 
@@ -96,6 +96,7 @@ class PassedOver:
 
     file: str
     line: int
+    reason: PassReason = PassReason.NO_OBJECT
 
 
 Loaded = Document | PassedOver | Failure

@@ -17,6 +17,8 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
         {
             "objects": report.objects,
             "passedOver": report.passed_over,
+            "passedOverByReason": dict(sorted(report.passed_over_by_reason.items())),
+            **({} if report.fixed is None else {"fixed": report.fixed}),
             "findings": report.findings,
             "skipped": [skipped._asdict() for skipped in report.skipped] + skipped_kinds,
             "errors": errors(report.errors),
@@ -50,6 +52,8 @@ def _finding(entry: Entry) -> dict[str, object]:
         fields["uid"] = entry.uid
     if position := entry.position:
         fields |= {"file": position.file, "line": position.line, "column": position.column}
+    if entry.source:
+        fields["source"] = entry.source
     fields["related"] = [_related(each) for each in entry.finding.related]
     return fields
 

@@ -1,11 +1,13 @@
 """What `check` or `audit` found."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from webhook.engine import Finding, Skipped
 from webhook.kube.kinds import Kind
 from webhook.rules.model import Mode
-from webhook.text import plain, printable
+from webhook.text import counted, plain, printable
 
 FAIL_ON = ("deny", "warn", "never")
 
@@ -31,6 +33,8 @@ class Entry:
     # A stored object has a uid, and one in a file has a position.
     uid: str = ""
     position: Position | None = None
+    # The template that Helm made the object from.
+    source: str = ""
 
     def fails(self, fail_on: str) -> bool:
         return fail_on == "warn" or (fail_on == "deny" and self.finding.outcome is Mode.DENY)
@@ -73,6 +77,33 @@ class Failure:
         return printable(f"{where} {self.message}".lstrip())
 
 
+class PassReason(StrEnum):
+    """Why a file or a document is not checked. The values are keys in the JSON report."""
+
+    NO_OBJECT = "noObject"
+    CHART_TEMPLATE = "chartTemplate"
+    EDITOR = "editor"
+    HELM_INDEX = "helmIndex"
+    PATCH = "patch"
+    UNPARSABLE = "unparsable"
+
+
+_PASSED_OVER = {
+    PassReason.NO_OBJECT: ("document", " with no apiVersion or kind"),
+    PassReason.CHART_TEMPLATE: ("chart template", ""),
+    PassReason.EDITOR: ("editor file", ""),
+    PassReason.HELM_INDEX: ("Helm index file", ""),
+    PassReason.PATCH: ("kustomize patch file", ""),
+    PassReason.UNPARSABLE: ("unparsable file", " with no apiVersion"),
+}
+
+
+def passed_over_line(counts: Counter[PassReason]) -> str:
+    """One sentence, or nothing."""
+    parts = [counted(counts[why], noun) + rest for why, (noun, rest) in _PASSED_OVER.items() if counts[why]]
+    return f"Passed over {', '.join(parts)}." if parts else ""
+
+
 @dataclass
 class Report:
     objects: int = 0
@@ -80,8 +111,10 @@ class Report:
     skipped: list[Skipped] = field(default_factory=list)
     skipped_kinds: list[SkippedKind] = field(default_factory=list)
     errors: list[Failure] = field(default_factory=list)
-    # Documents that are no Kubernetes objects.
     passed_over: int = 0
+    passed_over_by_reason: Counter[PassReason] = field(default_factory=Counter)
+    # How many findings `--fix` mended. None without that flag.
+    fixed: int | None = None
 
     def exit_code(self, fail_on: str) -> int:
         return 2 if self.errors else int(any(entry.fails(fail_on) for entry in self.findings))

@@ -55,7 +55,9 @@ def _rule(rule: Rule) -> _Json:
 
 def _result(rule_indices: dict[str, int], entry: Entry) -> _Json:
     finding, position = entry.finding, entry.position
-    if position:
+    if entry.source:  # The template's lines are not those of its output.
+        location = _location(_uri(entry.source))
+    elif position:
         end = position.column + 1 if position.source.startswith("...") else len(position.source) + 1
         location = _location(_uri(position.file), position.line, position.column, end)
     else:

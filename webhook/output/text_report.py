@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from webhook.output.report import Entry, Report
+from webhook.output.report import Entry, Report, passed_over_line
 from webhook.rules.model import Mode
 from webhook.text import counted, plain, printable
 
@@ -39,7 +39,8 @@ def _entry(entry: Entry) -> str:
     where = click.style(f"{printable(position.file)}:{position.line}:{position.column}:", bold=True)
     gutter = click.style(f"{position.line:6} |", dim=True)
     excerpt = f"{gutter} {printable(position.source.expandtabs(4))}\n" if position.source else ""
-    return f"{where} {text}{excerpt}\n"
+    template = f"{'':6} from {printable(entry.source)}\n" if entry.source else ""
+    return f"{where} {text}{excerpt}{template}\n"
 
 
 def _by_rule_and_namespace(stored: list[Entry]) -> Iterator[str]:
@@ -60,6 +61,6 @@ def _totals(report: Report) -> str:
     if report.errors:
         parts.append(counted(len(report.errors), "error"))
     totals = f"Checked {counted(report.objects, 'object')}: {', '.join(parts) or 'no findings'}."
-    if report.passed_over:
-        totals += f" Passed over {counted(report.passed_over, 'document')} with no apiVersion or kind."
-    return totals
+    if report.fixed is not None:
+        totals += f" Fixed {counted(report.fixed, 'finding')}."
+    return f"{totals} {passed_over_line(report.passed_over_by_reason)}".rstrip()
