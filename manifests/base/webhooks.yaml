@@ -31,6 +31,8 @@ webhooks:
         (object.?spec.?completions.orValue(0) >= 1 &&
         object.?spec.?parallelism.orValue(1) > object.spec.completions) &&
         (oldObject == null || [[object, oldObject].map(o, [
+          o.?metadata.?annotations[?'argocd.argoproj.io/hook'],
+          o.?metadata.?annotations[?'helm.sh/hook'],
           o.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
           o.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
           o.?spec.?completions,
@@ -301,6 +303,8 @@ webhooks:
           o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Job' && request.kind.group == 'batch' ? (
         [[object, oldObject].map(o, [
+          o.?metadata.?annotations[?'argocd.argoproj.io/hook'],
+          o.?metadata.?annotations[?'helm.sh/hook'],
           o.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
           o.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
           o.?spec.?completions,

@@ -2,37 +2,45 @@
 
 from collections.abc import Iterator
 
+from webhook.kube.kinds import JOB
 from webhook.kube.schema import ANY, INTEGER, STRING
-from webhook.kube.values import Object, dig, integer, is_blank, mapping
+from webhook.kube.values import Object, dig, integer, is_blank, mapping, mappings
 from webhook.kube.workloads import JOBS, at_each
 from webhook.rules.facts import Facts
-from webhook.rules.model import Change, Reads, Subject, Violation
-from webhook.text import quote
+from webhook.rules.model import Change, Reads, Stage, Subject, Violation
+from webhook.rules.reads import combine
+from webhook.text import counted, quote
 
 _BUILT_IN_MANAGER = "kubernetes.io/job-controller"
 _KUEUE_ANNOTATIONS = (
     "kueue.x-k8s.io/job-min-parallelism",
     "kueue.x-k8s.io/job-completions-equal-parallelism",
 )
+_CRON_CONTROLLERS = ("system:serviceaccount:kube-system:cronjob-controller", "system:kube-controller-manager")
 
-READS: Reads = at_each(
+_SPEC_READS = at_each(
     JOBS,
     {
         "metadata": {"annotations": dict.fromkeys(_KUEUE_ANNOTATIONS, STRING)},
         "spec": {"parallelism": INTEGER, "completions": INTEGER, "managedBy": STRING, "scheduling": ANY},
     },
 )
+READS: Reads = combine([_SPEC_READS, {JOB: {"status": {"conditions": [{"type": ANY, "status": ANY}]}}}])
 
 
 def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """A Job whose `parallelism` is above its `completions`.
 
-    The extra pods never run, yet quota systems and autoscalers reserve room for them. Mode `fix`
-    lowers parallelism to completions, also in Jobs that a CronJob spawns. It only warns in CronJob and
-    AdvancedCronJob templates, and when an update also changes `completions`. No mode does more than warn
-    where something else depends on the number: `managedBy` naming another controller, a Kueue
-    annotation, or `spec.scheduling`. A work queue (no `completions`) and `completions: 0` pass.
+    No more than `completions` pods ever run, so one of the two numbers is a mistake. Mode `fix` lowers
+    parallelism to completions. Jobs that a CronJob spawns are lowered in mode `deny` too, since a refusal
+    would stop the schedule. Mode `fix` only warns in CronJob and AdvancedCronJob templates, and when an
+    update also changes `completions`. No mode does more than warn where something else depends on the
+    number: `managedBy` naming another controller, a Kueue annotation, or `spec.scheduling`. A work queue
+    (no `completions`) and `completions: 0` pass, and so does a finished Job in `audit`.
     """
+    # A status that comes with a write is dropped, and that Job runs again.
+    if facts.stage is Stage.AUDIT and _is_finished(subject):
+        return
     for place in JOBS[subject.kind]:
         job = mapping(dig(subject.body, *place))
         spec = mapping(job.get("spec"))
@@ -45,13 +53,25 @@ def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
         limit = quote(completions)
         yield Violation(
             path,
-            f"{quote(wanted)} is above completions {limit}, so room is reserved for pods that never run",
+            f"{quote(wanted)} is above completions {limit}, so only {counted(completions, 'pod')} will ever run",
             f"lower it to {limit} or raise completions",
             size=wanted - completions,
             patch=() if place or shared or resized else (Change(path, completions),),
             patch_note=f"sets it to {limit}",
             advisory=shared,
         )
+
+
+def is_spawned(subject: Subject) -> bool:
+    """A Job from the CronJob controller, whose writes are patched but never sent for a verdict."""
+    return subject.kind == JOB and subject.user in _CRON_CONTROLLERS
+
+
+def _is_finished(subject: Subject) -> bool:
+    return subject.kind == JOB and any(
+        condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True"
+        for _, condition in mappings(dig(subject.body, "status", "conditions"))
+    )
 
 
 def _is_shared(job: Object) -> bool:
