@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from webhook.engine import Finding, Skipped
 from webhook.kube.kinds import Kind
+from webhook.output.coverage import Coverage
 from webhook.rules.model import Mode
 from webhook.text import counted, plain, printable
 
@@ -35,6 +37,8 @@ class Entry:
     position: Position | None = None
     # The template that Helm made the object from.
     source: str = ""
+    # The value of the --group-by label: the object's, else its namespace's.
+    group: str = ""
 
     def fails(self, fail_on: str) -> bool:
         return fail_on == "warn" or (fail_on == "deny" and self.finding.outcome is Mode.DENY)
@@ -104,6 +108,16 @@ def passed_over_line(counts: Counter[PassReason]) -> str:
     return f"Passed over {', '.join(parts)}." if parts else ""
 
 
+@dataclass(frozen=True, slots=True)
+class Audited:
+    """Which cluster an audit read, and when."""
+
+    # Empty in a pod.
+    context: str
+    server: str
+    time: datetime
+
+
 @dataclass
 class Report:
     objects: int = 0
@@ -115,6 +129,12 @@ class Report:
     passed_over_by_reason: Counter[PassReason] = field(default_factory=Counter)
     # How many findings `--fix` mended. None without that flag.
     fixed: int | None = None
+    # Findings that an exception covers. They have no part in the exit code or in a baseline.
+    excepted: list[Entry] = field(default_factory=list)
+    # How many of the objects are under `exempt`.
+    exempt: int = 0
+    audited: Audited | None = None
+    coverage: Coverage = field(default_factory=Coverage)
 
     def exit_code(self, fail_on: str) -> int:
         return 2 if self.errors else int(any(entry.fails(fail_on) for entry in self.findings))

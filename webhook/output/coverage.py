@@ -1,0 +1,42 @@
+"""What a run looked at. A baseline calls nothing mended that lies outside it."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from webhook.kube.values import dig, text
+from webhook.objects.subject import Subject
+
+
+class ObjectId(NamedTuple):
+    """An object, whatever its file, version or uid."""
+
+    namespace: str
+    kind: str
+    group: str
+    name: str
+
+    @classmethod
+    def of(cls, subject: Subject) -> "ObjectId":
+        namespace = "" if subject.is_cluster_scoped else subject.namespace or ""
+        name = subject.name or text(dig(subject.body, "metadata", "generateName"))
+        return cls(namespace, subject.kind.name, subject.kind.group, name)
+
+
+class Coverage:
+    def __init__(self) -> None:
+        # Overlays hold one object several times.
+        self.copies: Counter[ObjectId] = Counter()
+        self._unjudged: dict[ObjectId, frozenset[str]] = {}
+        self._shared: dict[frozenset[str], frozenset[str]] = {}
+
+    def add(self, subject: Subject, unjudged: Collection[str] = ()) -> None:
+        """`unjudged` are the rules that gave no verdict on it: they are off there, or lacked something."""
+        identity = ObjectId.of(subject)
+        self.copies[identity] += 1
+        if unjudged:
+            rules = frozenset((*unjudged, *self._unjudged.get(identity, ())))
+            self._unjudged[identity] = self._shared.setdefault(rules, rules)
+
+    def is_unjudged(self, identity: ObjectId, rule: str) -> bool:
+        return rule in self._unjudged.get(identity, ())
