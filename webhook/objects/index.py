@@ -153,11 +153,13 @@ class Index:
     ) -> Iterator[tuple[Kind, str, Entry]]:
         """Every object that matches, and a few that do not."""
         choices = None
-        for kind, bucket in self._buckets.get(scope, _NO_BUCKETS).items():
+        for kind, bucket in [*self._buckets.get(scope, _NO_BUCKETS).items()]:
             if kind in kinds:
                 choices = choices or _query_keys(where)
-                for name in bucket.candidates(choices):
-                    yield kind, name, bucket.entries[name]
+                # Copies, as a long review pauses between objects and the watch goes on.
+                for name in [*bucket.candidates(choices)]:
+                    if entry := bucket.entries.get(name):
+                        yield kind, name, entry
 
     def matches(self, subject: Subject, where: Query | None) -> bool:
         return where is None or where.matches(subject.view(handles_of, self.workload_kinds))

@@ -74,7 +74,6 @@ class Facts:
         self.capacity = capacity or Capacity()
         self.trace = Trace()
         self._remembered: dict[Hashable, Any] = {}
-        self._kept: dict[Hashable, Any] = {}
         self._shared: dict[Hashable, tuple[Any, int]] = {}
         if reader is not None:
             self.reader, self.now = reader, now
@@ -178,13 +177,6 @@ class Facts:
             self._shared[key] = work_out(), self.trace.doubts - doubts
         found: _T = self._shared[key][0]
         self.trace.doubts += self._shared[key][1]
-        return found
-
-    def keep(self, key: Hashable, work_out: Callable[[], _T]) -> _T:
-        """`work_out()`, once for a whole check, audit or review. The key must tell all that it rests on."""
-        if key not in self._kept:
-            self._kept[key] = work_out()
-        found: _T = self._kept[key]
         return found
 
     def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resource | Unserved | None:
