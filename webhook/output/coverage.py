@@ -23,8 +23,19 @@ class ObjectId(NamedTuple):
         return cls(namespace, subject.kind.name, subject.kind.group, name)
 
 
+class Scope(NamedTuple):
+    """What a command was pointed at. With no paths, that is a cluster."""
+
+    paths: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    # The values of -n.
+    namespaces: tuple[str, ...] = ()
+
+
 class Coverage:
     def __init__(self) -> None:
+        # The rules that were on for any object.
+        self.rules: set[str] = set()
         # Overlays hold one object several times.
         self.copies: Counter[ObjectId] = Counter()
         self._unjudged: dict[ObjectId, frozenset[str]] = {}

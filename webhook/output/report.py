@@ -1,13 +1,15 @@
 """What `check` or `audit` found."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from webhook.engine import Finding, Skipped
 from webhook.kube.kinds import Kind
-from webhook.output.coverage import Coverage
+from webhook.output.coverage import Coverage, ObjectId
 from webhook.rules.model import Mode
 from webhook.text import counted, plain, printable
 
@@ -21,6 +23,9 @@ class Position:
     column: int
     # The offending line, as written.
     source: str = ""
+
+    def __str__(self) -> str:
+        return f"{printable(self.file)}:{self.line}:{self.column}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +44,8 @@ class Entry:
     source: str = ""
     # The value of the --group-by label: the object's, else its namespace's.
     group: str = ""
+    # The baseline has this fault, but smaller.
+    is_worse: bool = False
 
     def fails(self, fail_on: str) -> bool:
         return fail_on == "warn" or (fail_on == "deny" and self.finding.outcome is Mode.DENY)
@@ -117,6 +124,43 @@ class Audited:
     server: str
     time: datetime
 
+    @property
+    def timestamp(self) -> str:
+        return f"{self.time:%Y-%m-%dT%H:%M:%SZ}"
+
+    @property
+    def cluster(self) -> str:
+        return printable(f"{self.context} ({self.server})" if self.context else self.server)
+
+    def __str__(self) -> str:
+        return f"Audited {self.cluster} at {self.timestamp}."
+
+
+class Recorded(NamedTuple):
+    """A finding as a baseline keeps it: with no file, line, index or wording."""
+
+    subject: ObjectId
+    rule: str
+    path: str
+    key: Hashable = None
+    alias: Hashable = None
+    size: int = 0
+    # How often the input had the object.
+    copies: int = 1
+
+    @property
+    def title(self) -> str:
+        return title_of(self.subject.kind, self.subject.namespace, self.subject.name)
+
+
+class Comparison(NamedTuple):
+    """What became of a baseline's entries."""
+
+    baselined: int
+    mended: list[Recorded]
+    # This run did not look at them, so they may still hold.
+    unchecked: list[Recorded]
+
 
 @dataclass
 class Report:
@@ -135,6 +179,10 @@ class Report:
     exempt: int = 0
     audited: Audited | None = None
     coverage: Coverage = field(default_factory=Coverage)
+    # None without a baseline.
+    comparison: Comparison | None = None
+    # The label that fills `Entry.group`.
+    group_by: str = ""
 
     def exit_code(self, fail_on: str) -> int:
         return 2 if self.errors else int(any(entry.fails(fail_on) for entry in self.findings))
