@@ -20,6 +20,12 @@ def test_certs_writes_a_chain_for_names_and_addresses(tmp_path):
     assert stat.S_IMODE((out / "tls.key").stat().st_mode) == 0o600
 
 
+def test_certs_says_when_it_replaces_a_ca(tmp_path):
+    first, second = (draftmark("certs", "--out", tmp_path, "--host", "localhost") for _ in range(2))
+    assert "replaced" not in first.stderr
+    assert (second.returncode, second.stdout) == (0, "") and "replaced the CA" in second.stderr
+
+
 def test_certs_refuses_a_bad_host_or_folder(tmp_path):
     assert_one_line_failure(draftmark("certs", "--out", tmp_path, "--host", "a b"), '"a b"')
     (tmp_path / "file").touch()

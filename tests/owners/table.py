@@ -54,6 +54,20 @@ def _its_namespace(scene):
     return [owner_reference(scene.api.get(identify("v1", "Namespace", scene.namespace)).check())]
 
 
+def _core_with_a_slash(scene):
+    scene.owner = scene.api.create(config_map("owner", namespace=scene.namespace)).check()
+    return [scene.reference(apiVersion="/v1")]
+
+
+def _on_an_event(**changes):
+    def references(scene):
+        event = identify("v1", "Event", "child", scene.namespace)
+        scene.child = scene.api.create(event | {"involvedObject": {"namespace": scene.namespace}}).check()
+        return [scene.reference(**changes)]
+
+    return references
+
+
 def _changed(**changes):
     return lambda scene: [scene.reference(**changes)]
 
@@ -95,6 +109,10 @@ ROWS = [
     ),
     Row("namespaced owner", _changed(), "leaked", "owner-scope", "deny", "is leaked", cluster_scoped=True),
     Row("lower-case kind", _changed(kind="deployment"), "collected with its owner"),
+    Row("/v1", _core_with_a_slash, "collected with its owner"),
+    Row("/v1, absent", _changed(apiVersion="/v1", kind="ConfigMap"), *_DELETED),
+    Row("Event, absent owner", _on_an_event(uid="stale", controller=True), "kept"),
+    Row("Event, unserved owner", _on_an_event(apiVersion="v1"), "kept"),
     Row("cluster-scoped owner", _its_namespace, "kept"),
     Row("cycle of two", _cycle, "kept", "owner-cycle", "warn", "cycle of 2"),
 ]

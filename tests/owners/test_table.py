@@ -25,8 +25,8 @@ def let_the_collector_catch_up(scene):
 @each_row
 def test_what_the_collector_does(plane, row):
     scene = Scene(plane, row.cluster_scoped)
-    api, child, owner = scene.api, scene.child, scene.owner
     scene.point(row.references(scene)).check()
+    api, child, owner = scene.api, scene.child, scene.owner
     let_the_collector_catch_up(scene)
 
     if row.fate == "deleted":

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -19,5 +20,12 @@ def certs(out: Path, hosts: tuple[str, ...], more_hosts: tuple[str, ...]) -> Non
     """
     from webhook.tls.files import write_certificates
 
+    had_authority = os.path.exists(out / "ca.crt")
     write_certificates(out, hosts + more_hosts)
     click.echo(f"Wrote ca.crt, tls.crt and tls.key to {out}", err=True)
+    if had_authority:
+        click.echo(
+            "This replaced the CA that was there. Whatever trusts the old one refuses the new certificate, "
+            "so put the new ca.crt in each caBundle.",
+            err=True,
+        )

@@ -19,6 +19,9 @@ OWNERS: Schema = {
     }
 }
 
+# The garbage collector does not watch these, so their references have no effect.
+UNCOLLECTED_KINDS = (Kind("", "Event"), Kind("events.k8s.io", "Event"))
+
 
 class OwnerReference(NamedTuple):
     api_version: str
@@ -57,7 +60,7 @@ class OwnerReference(NamedTuple):
 def owner_references(body: Object) -> list[OwnerReference]:
     return [
         OwnerReference(
-            text(fields.get("apiVersion")),
+            _as_resolved(text(fields.get("apiVersion"))),
             text(fields.get("kind")),
             text(fields.get("name")),
             text(fields.get("uid")),
@@ -66,3 +69,8 @@ def owner_references(body: Object) -> list[OwnerReference]:
         )
         for position, fields in mappings(dig(body, *OWNERS_PATH))
     ]
+
+
+def _as_resolved(api_version: str) -> str:
+    """The garbage collector reads an empty group as the core one."""
+    return "v1" if api_version == "/v1" else api_version

@@ -21,10 +21,18 @@ _TOKEN = re.compile(
 _STRING, _SEPARATOR, _OPEN, _CLOSE, _NUMBER, _WORD, _OTHER = range(1, 8)
 _WORDS = {b"true": True, b"false": False, b"null": None}
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LEADING_COMMENT = re.compile(rb'\s*+((?://[^\n]*+|/\*(?>.*?\*/))\s*+)++[{\[]\s*+["{/]', re.DOTALL)
+_COMMENT = "not valid JSON: it allows no comment, so kubectl refuses this one; remove it"
 
 
 class NotJson(Unreadable):
     """A syntax error. The text may yet be YAML."""
+
+
+def refuse_leading_comment(data: bytearray) -> None:
+    """Such a file would be read as YAML, and fail lines later for another reason."""
+    if _LEADING_COMMENT.match(data):
+        raise Unreadable(_COMMENT, data.index(b"/"))
 
 
 def read_json(data: bytearray, start: int) -> tuple[Tree, int]:
@@ -34,6 +42,8 @@ def read_json(data: bytearray, start: int) -> tuple[Tree, int]:
     for token in _TOKEN.finditer(data, start):
         kind = token.lastindex or _OTHER
         text, place, frame = token[kind], token.start(kind), builder.frame
+        if kind == _OTHER and data.startswith((b"//", b"/*"), place):
+            raise NotJson(_COMMENT, place)
         if kind == _CLOSE and may_close and (text == b"}") == (type(frame.value) is dict):
             builder.close()
         elif separator:

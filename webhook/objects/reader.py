@@ -79,9 +79,12 @@ class Lookup(NamedTuple):
     presence: Presence
     # The object that does have the uid, if the whole cluster was read.
     holder: Target | None = None
+    # It is unknown because the API server answered 403.
+    is_forbidden: bool = False
 
 
 UNKNOWN = Lookup(Presence.UNKNOWN)
+FORBIDDEN = Lookup(Presence.UNKNOWN, is_forbidden=True)
 PRESENT = Lookup(Presence.PRESENT)
 NEEDS_CLUSTER = "needs a cluster"
 _NO_CLUSTER = Listing((), Coverage.BLIND, NEEDS_CLUSTER)

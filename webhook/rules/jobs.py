@@ -53,7 +53,8 @@ def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
         limit = quote(completions)
         yield Violation(
             path,
-            f"{quote(wanted)} is above completions {limit}, so only {counted(completions, 'pod')} will ever run",
+            f"{quote(wanted)} is above completions {limit}, "
+            f"so only {counted(completions, 'pod')} will ever run",
             f"lower it to {limit} or raise completions",
             size=wanted - completions,
             patch=() if place or shared or resized else (Change(path, completions),),

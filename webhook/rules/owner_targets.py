@@ -8,8 +8,8 @@ from webhook.kube.owners import OwnerReference
 from webhook.kube.values import dig, text
 from webhook.objects.reader import UNKNOWN, Lookup, Presence, Target
 from webhook.rules.facts import Facts
-from webhook.rules.model import Subject, Violation
-from webhook.rules.owners import points_at_itself
+from webhook.rules.model import Stage, Subject, Violation
+from webhook.rules.owners import collected_by, points_at_itself
 from webhook.text import counted, plain, quote
 
 _GONE = (Presence.ABSENT, Presence.REPLACED)
@@ -22,7 +22,7 @@ def kind(subject: Subject, facts: Facts) -> Iterator[Violation]:
     foreground deletion of the owner hangs too. With no cluster, the rule knows the built-in kinds under
     a wrong group or a removed version. The default profile only warns a service account.
     """
-    for owner in subject.added_owners:
+    for owner in collected_by(subject):
         if owner.is_complete and isinstance(
             resolved := facts.resolve(owner.api_version, owner.kind), Unserved
         ):
@@ -47,7 +47,7 @@ def scope(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """
     if not subject.is_cluster_scoped:
         return
-    for owner in subject.added_owners:
+    for owner in collected_by(subject):
         if owner.is_complete and _is_namespaced(owner, facts, False) and _is_namespaced(owner, facts, True):
             yield Violation(
                 owner.path(),
@@ -67,10 +67,15 @@ def missing(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
     The garbage collector deletes such an object within a fraction of a second. That is denied only when
     every owner is known to be absent; otherwise it is a warning that the reference will be dropped. An
-    owner that Draftmark may not read, or cannot read in time, is unknown and passes. Needs a cluster.
+    owner that Draftmark may not read, or cannot read in time, is unknown and passes. If it may not read
+    it, admission warns the writer of that, unless the writer is a service account. Needs a cluster.
     """
-    added = subject.added_owners
+    added = collected_by(subject)
     lookups = _look_up(added, subject, facts)
+    if facts.stage is Stage.ADMISSION and not subject.user.startswith("system:serviceaccount:"):
+        yield from (
+            _unchecked(owner) for owner, lookup in zip(added, lookups, strict=True) if lookup.is_forbidden
+        )
     gone = [(owner, lookup) for owner, lookup in zip(added, lookups, strict=True) if lookup.presence in _GONE]
     if not gone:
         return
@@ -84,6 +89,16 @@ def missing(subject: Subject, facts: Facts) -> Iterator[Violation]:
     for owner, lookup in gone:
         field, problem, remedy = _describe(owner, lookup, subject, facts)
         yield Violation(owner.path(field), f"{problem}, so {consequence}", remedy, advisory=not doomed)
+
+
+def _unchecked(owner: OwnerReference) -> Violation:
+    return Violation(
+        owner.path(),
+        f"{owner} was not checked, as Draftmark may not read it, and if it does not exist the garbage "
+        "collector can delete this object",
+        "make sure of its name and uid",
+        advisory=True,
+    )
 
 
 def _target(owner: OwnerReference, subject: Subject, facts: Facts) -> Target | None:

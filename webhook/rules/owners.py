@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.kube.discovery import WELL_KNOWN, is_api_version
 from webhook.kube.kinds import EVERY_KIND, NODE, WORKLOAD
-from webhook.kube.owners import IDENTITY_FIELDS, OWNERS, OWNERS_PATH, OwnerReference
+from webhook.kube.owners import IDENTITY_FIELDS, OWNERS, OWNERS_PATH, UNCOLLECTED_KINDS, OwnerReference
 from webhook.kube.values import dig, is_blank
 from webhook.rules.facts import Facts
 from webhook.rules.model import Change, Reads, Subject, Violation
@@ -21,8 +21,9 @@ def fields(subject: Subject, facts: Facts) -> Iterator[Violation]:
     It finds an empty apiVersion, kind, name or uid; an apiVersion that is neither `v1` nor
     `group/version`; two controllers; an object that owns itself; and one uid in differing entries.
     The garbage collector cannot follow such a reference, so the object leaks or its deletion hangs.
+    The collector ignores Events, so their references pass this and the other owner rules.
     """
-    if not subject.added_owners:
+    if not collected_by(subject):
         return
     for owner in subject.added_owners:
         yield from _malformed(owner)
@@ -43,6 +44,11 @@ def fields(subject: Subject, facts: Facts) -> Iterator[Violation]:
             )
     if len(subject.owners) > 1:
         yield from _conflicts(subject)
+
+
+def collected_by(subject: Subject) -> list[OwnerReference]:
+    """The references that the write adds, if the garbage collector will act on them."""
+    return [] if subject.kind in UNCOLLECTED_KINDS else subject.added_owners
 
 
 def points_at_itself(owner: OwnerReference, subject: Subject) -> bool:
@@ -128,7 +134,7 @@ def block_deletion(subject: Subject, facts: Facts) -> Iterator[Violation]:
     reported: mirror pods may not set the flag. Mode `fix` sets it, on CREATE only; leave that mode
     off where OwnerReferencesPermissionEnforcement is on, as it can turn a valid request into a 403.
     """
-    for owner in subject.added_owners:
+    for owner in collected_by(subject):
         if owner.is_controller and _is_unset(owner, "blockOwnerDeletion") and not owner.is_of(NODE):
             path = owner.path("blockOwnerDeletion")
             yield Violation(
