@@ -1,9 +1,11 @@
 """The user's settings. `loader.config_file` reads them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import NamedTuple
 
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.workloads import WorkloadKinds
@@ -36,49 +38,77 @@ def _any_match(names: Iterable[str], patterns: tuple[str, ...]) -> bool:
     return any(name and fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
-@dataclass(frozen=True, eq=False)
-class Settings:
-    """The modes that hold for one object. Objects that are treated alike share one."""
+@dataclass(frozen=True)
+class Override:
+    """Settings for the namespaces that match a pattern and have all the labels. None changes nothing."""
 
-    profile: str
-    rules: Mapping[str, Mode]
+    namespaces: tuple[str, ...] = ("*",)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    enforce: bool | None = None
+    profile: str | None = None
+    # By rule id or pattern.
+    rules: Mapping[str, Mode] = field(default_factory=dict)
 
-    @property
-    def is_strict(self) -> bool:
-        return self.profile == "strict"
+    def named_mode(self, rule: Rule) -> Mode | None:
+        """An exact id wins, then the later pattern. A pattern skips the rules that lack its mode."""
+        matching = (
+            mode
+            for pattern, mode in reversed([*self.rules.items()])
+            if fnmatchcase(rule.id, pattern) and mode in rule.modes
+        )
+        return self.rules.get(rule.id) or next(matching, None)
 
-    def names(self, rule: Rule) -> bool:
-        return rule.id in self.rules
 
-    def mode(self, rule: Rule) -> Mode:
-        return self.rules.get(rule.id) or (rule.strict if self.is_strict and rule.strict else rule.default)
+class Excuse(NamedTuple):
+    reason: str
+    # The last day, in UTC.
+    until: date | None = None
+
+
+class RuleException(NamedTuple):
+    """`rule`, `namespace` and `name` are patterns. With a namespace, it covers no object that has none."""
+
+    rule: str
+    excuse: Excuse
+    namespace: str | None = None
+    kind: str | None = None
+    name: str = "*"
+
+
+def profile_mode(rule: Rule, profile: str | None) -> Mode:
+    return rule.strict if profile == "strict" and rule.strict else rule.default
 
 
 @dataclass(frozen=True)
 class Config:
     profile: str = "default"
+    # By rule id or pattern.
     rules: Mapping[str, Mode] = field(default_factory=dict)
     exempt: Exemptions = field(default_factory=Exemptions)
     capacity: Capacity = field(default_factory=Capacity)
     workload_kinds: WorkloadKinds = KNOWN_WORKLOADS
+    enforce: bool = True
+    overrides: Sequence[Override] = ()
+    exceptions: Sequence[RuleException] = ()
 
     @property
     def is_strict(self) -> bool:
-        return self._settings.is_strict
+        return self.profile == "strict"
+
+    @cached_property
+    def base(self) -> Override:
+        """What holds where no override applies."""
+        return Override(enforce=self.enforce, profile=self.profile, rules=self.rules)
+
+    @cached_property
+    def reads_namespace_labels(self) -> bool:
+        return any(override.labels for override in self.overrides)
 
     def mode(self, rule: Rule) -> Mode:
-        return self._settings.mode(rule)
+        """Where no override applies."""
+        return self.base.named_mode(rule) or profile_mode(rule, self.profile)
 
     def may_run(self, rule: Rule) -> bool:
         """Whether the rule is on for any object."""
-        return self.mode(rule) is not Mode.OFF
-
-    def settings_for(self, subject: Subject) -> Settings:
-        return self._settings
-
-    def mode_for(self, rule: Rule, subject: Subject) -> Mode:
-        return self.settings_for(subject).mode(rule)
-
-    @cached_property
-    def _settings(self) -> Settings:
-        return Settings(self.profile, self.rules)
+        named = (override.named_mode(rule) for override in self.overrides)
+        return self.mode(rule) is not Mode.OFF or any(mode not in (None, Mode.OFF) for mode in named)

@@ -1,8 +1,10 @@
-"""Prometheus metrics, summed over the workers. Every label value comes from a fixed list or the config."""
+"""Prometheus metrics, summed over the workers. Every label has a bounded number of values."""
 
 import collections
 import os
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -23,6 +25,9 @@ _OUTCOMES = {
 }
 _UNKNOWN_REASONS = ("forbidden", "timeout", "error", "limit", "discovery", "excluded")
 _REFUSAL_REASONS = ("busy", "certificate")
+MOST_NAMESPACES = 200
+_OTHER_NAMESPACES = "_other"
+_NAMESPACE = re.compile("[a-z0-9-]{1,63}")
 _BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5)
 
 
@@ -49,6 +54,11 @@ class Metrics:
             for outcome in outcomes
         }
         self._findings = cache(_counter("findings", "Findings reported.", "rule", "outcome").labels)
+        by_namespace = _counter(
+            "namespace_findings", "Findings by namespace.", "namespace", "rule", "outcome"
+        )
+        self._namespace_findings = cache(by_namespace.labels)
+        self._namespaces = _NamespaceLabels(folder / "namespaces")
         unknown = _counter("unknown_lookups", "Lookups in the cluster that gave no answer.", "reason")
         self._unknown = {reason: unknown.labels(reason) for reason in _UNKNOWN_REASONS}
         self._unchecked = _counter("unchecked", "Times that a rule passed a review's budget.", "rule")
@@ -80,10 +90,14 @@ class Metrics:
         counter.inc()
         histogram.observe(seconds)
 
-    def findings(self, findings: Iterable[Finding]) -> None:
+    def findings(self, findings: Iterable[Finding], namespace: str = "") -> None:
         counts = collections.Counter((each.rule, each.outcome, each.note == NOT_CHECKED) for each in findings)
         for (rule, outcome, is_unchecked), count in counts.items():
-            (self._unchecked.labels(rule) if is_unchecked else self._findings(rule, outcome)).inc(count)
+            if is_unchecked:
+                self._unchecked.labels(rule).inc(count)
+            else:
+                self._findings(rule, outcome).inc(count)
+                self._namespace_findings(self._namespaces.label(namespace), rule, outcome).inc(count)
 
     def refused(self, reason: str) -> None:
         self._refused[reason].inc()
@@ -110,6 +124,27 @@ class Metrics:
 
 def _counter(name: str, description: str, *labels: str) -> Counter:
     return Counter(f"draftmark_{name}_total", description, labels, registry=None)
+
+
+class _NamespaceLabels:
+    """The first namespaces with a finding get a label of their own. The workers agree through a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder = folder
+        self._known: set[str] = set()
+
+    def label(self, namespace: str) -> str:
+        if namespace not in self._known and self._has_room() and _NAMESPACE.fullmatch(namespace):
+            with suppress(OSError):
+                self._known = set(os.listdir(self._folder))
+                if self._has_room():
+                    (self._folder / namespace).touch()
+                    self._known.add(namespace)
+        return namespace if namespace in self._known or not namespace else _OTHER_NAMESPACES
+
+    def _has_room(self) -> bool:
+        return len(self._known) < MOST_NAMESPACES
 
 
 class _Expiry(Collector):

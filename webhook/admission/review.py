@@ -1,6 +1,7 @@
 """Answering one review. Flask and the shortcut in front of it both call `Reviewer.answer`."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 from time import perf_counter
 from typing import Any, Literal
@@ -8,6 +9,7 @@ from typing import Any, Literal
 from webhook import log
 from webhook.admission.metrics import Metrics
 from webhook.admission.slimming import SMALL_BODY, slimmed
+from webhook.admission.throttle import Throttle
 from webhook.admission.wire import (
     BadReview,
     Decoder,
@@ -43,6 +45,7 @@ class Reviewer:
         self._metrics = metrics
         self._facts = facts
         self._budget = budget
+        self._warning_lines = Throttle()
 
     def answer(self, phase: Phase, body: bytes | bytearray, caller: str = "") -> tuple[int, bytes]:
         """The HTTP status, with an AdmissionReview if it is 200 and one line of text otherwise."""
@@ -71,6 +74,8 @@ class Reviewer:
         findings: list[Finding] = []
         if subject is not None:
             facts = self._facts(engine.config.capacity)
+            if engine.config.exceptions and facts.now is None:
+                facts.now = datetime.now(UTC)
             if phase == "validate":
                 findings = engine.validate(subject, facts, budget)
             else:
@@ -86,13 +91,23 @@ class Reviewer:
             return "allowed", content
         # What /mutate only warns of, /validate finds again.
         self._metrics.findings(
-            each for each in findings if phase == "validate" or each.outcome is not Mode.WARN
+            (each for each in findings if phase == "validate" or each.outcome is not Mode.WARN),
+            "" if subject.is_cluster_scoped else subject.namespace or "",
         )
         decisive, outcome = (Mode.DENY, "denied") if phase == "validate" else (Mode.FIX, "patched")
         if reasons := [finding for finding in findings if finding.outcome is decisive]:
             _log_decision(outcome, request, subject, reasons, caller)
             return outcome, content
+        if phase == "validate":
+            self._log_warning(request, subject, findings, caller)
         return "warned", content
+
+    def _log_warning(
+        self, request: Request[Any], subject: Subject, findings: list[Finding], caller: str
+    ) -> None:
+        source = hash((subject.namespace, subject.user, frozenset(each.rule for each in findings)))
+        if (suppressed := self._warning_lines.let_through(source, perf_counter())) is not None:
+            _log_decision("warned", request, subject, findings, caller, suppressed=suppressed)
 
 
 def subject_of(request: Request[Any], decoder: Decoder) -> Subject | None:
@@ -123,7 +138,7 @@ def subject_of(request: Request[Any], decoder: Decoder) -> Subject | None:
 
 
 def _log_decision(
-    outcome: str, request: Request[Any], subject: Subject, reasons: list[Finding], caller: str
+    outcome: str, request: Request[Any], subject: Subject, reasons: list[Finding], caller: str, **more: int
 ) -> None:
     """Paths and rule ids only: messages quote the object's values."""
     log.info(
@@ -139,6 +154,8 @@ def _log_decision(
         dryRun=bool(request.dry_run),
         findings=[
             {"rule": finding.rule, "path": format_path(finding.path)}
+            | ({"would": finding.would} if finding.would else {})
             for finding in reasons[:_MOST_LOGGED_FINDINGS]
         ],
+        **more,
     )

@@ -1,8 +1,10 @@
 """A violation with its outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from datetime import date
 from typing import NamedTuple
 
+from webhook.config import Excuse
 from webhook.kube.paths import Path, format_path
 from webhook.rules.model import Mode, Patch, Related
 
@@ -20,15 +22,33 @@ class Finding(NamedTuple):
     related: tuple[Related, ...] = ()
     # It is a fault of the first related object, told at the write that brings it about.
     is_retold: bool = False
+    # An exception covers it, so it counts for nothing.
+    excuse: Excuse | None = None
+    # The last day of an exception that covered it.
+    expired: date | None = None
+    # Where admission does not enforce, the outcome that became this warning.
+    would: Mode | None = None
+    # As on the Violation. A baseline compares them.
+    key: Hashable = None
+    alias: Hashable = None
+    size: int = 0
 
     @property
     def message(self) -> str:
-        return (
-            f"{self.problem} ({self.note}); {self.remedy}" if self.note else f"{self.problem}; {self.remedy}"
-        )
+        note = self.note
+        if self.expired:
+            note = f"{note}; " * bool(note) + f"its exception expired on {self.expired}"
+        return f"{self.problem} ({note}); {self.remedy}" if note else f"{self.problem}; {self.remedy}"
 
     def __str__(self) -> str:
         return f"{format_path(self.path)}: {self.message} [{self.rule}]"
+
+
+def unenforced(finding: Finding) -> Finding:
+    if finding.outcome is Mode.WARN:
+        return finding
+    note = "would be denied" if finding.outcome is Mode.DENY else "would be patched"
+    return finding._replace(outcome=Mode.WARN, note=note, patch=(), would=finding.outcome)
 
 
 class Skipped(NamedTuple):

@@ -185,6 +185,9 @@ def _decide(step: Step, mode: Mode, fault: _Fault, stage: Stage) -> Finding:
         (),
         violation.related,
         fault.is_retold,
+        key=violation.key,
+        alias=violation.alias,
+        size=violation.size,
     )
     if fault.stored is not None:
         return finding._replace(note=ALREADY_STORED)

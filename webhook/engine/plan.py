@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from webhook.config import Config
 from webhook.kube import kinds
+from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.kinds import EVERY_KIND, Kind
-from webhook.kube.schema import Schema, merge
+from webhook.kube.schema import ANY, Schema, merge
 from webhook.objects.lookups import basic_fields, with_metadata
 from webhook.rules.facts import Context
 from webhook.rules.model import Reads, Rule, Stage
@@ -16,6 +17,8 @@ from webhook.rules.registry import RULES
 
 # Too many, too busy or too private to keep a copy of.
 NEVER_WATCHED = frozenset((kinds.POD, kinds.CONFIG_MAP, kinds.SECRET))
+NAMESPACE = Kind("", "Namespace")
+_NAMESPACE_LABELS: Reads = {NAMESPACE: {"metadata": {"labels": ANY}}}
 
 
 class Needs(NamedTuple):
@@ -39,6 +42,7 @@ class Plan:
         # Those that are on for some object.
         self.rules = tuple(rule for rule in rules if config.may_run(rule))
         self._all_rules = rules
+        self._reads_namespace_labels = config.reads_namespace_labels
         self._needs: dict[Stage, Needs] = {}
 
     @classmethod
@@ -57,7 +61,11 @@ class Plan:
         if not rule.spans_objects or Stage.ADMISSION not in rule.stages:
             return {}
         consulted = self._with_basics([expand(rule.consults, self.workload_kinds)])
-        return {kind: schema for kind, schema in consulted.items() if kind not in NEVER_WATCHED}
+        return {
+            kind: schema
+            for kind, schema in consulted.items()
+            if kind not in NEVER_WATCHED and IS_NAMESPACED.get(kind, True)
+        }
 
     @cached_property
     def contexts(self) -> dict[Stage, Context]:
@@ -79,14 +87,17 @@ class Plan:
 
     def needs(self, stage: Stage) -> Needs:
         if stage not in self._needs:
-            self._needs[stage] = self._work_out_needs(self.rules_of(stage))
+            self._needs[stage] = self._work_out_needs(stage)
         return self._needs[stage]
 
-    def _work_out_needs(self, rules: Sequence[Rule]) -> Needs:
+    def _work_out_needs(self, stage: Stage) -> Needs:
+        rules = self.rules_of(stage)
         listed = [expand(rule.consults, self.workload_kinds) for rule in rules]
         # A write to the other side judges the rule's own objects, so those must be at hand too.
         listed += [self.reads(rule) for rule in rules if self.other_sides(rule)]
         by_name = [expand(rule.looks_up, self.workload_kinds) for rule in rules]
+        if self._reads_namespace_labels:
+            (listed if stage is Stage.ADMISSION else by_name).append(_NAMESPACE_LABELS)
         fields = self._with_basics([*listed, *by_name])
         nodes = fields.pop(kinds.NODE, None) is not None
         return Needs(

@@ -1,32 +1,22 @@
-"""Choosing the rules for an object, and running them."""
+"""Running the rules on an object, under the settings and exceptions that hold for it."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
 
-from webhook.config import Config, Settings
+from webhook.config import Config
 from webhook.engine.budget import UNLIMITED, Budget
-from webhook.engine.findings import Finding, Skipped, combined_patch
+from webhook.engine.exceptions import Exceptions
+from webhook.engine.findings import Finding, Skipped, combined_patch, unenforced
 from webhook.engine.judging import Step, judge
 from webhook.engine.plan import Plan
-from webhook.kube.kinds import EVERY_KIND, SCALE, Kind
+from webhook.engine.settings import ANY_RULE, Settings, SettingsFinder
+from webhook.engine.steps import MUTATE, MUTATE_ONLY, VALIDATE, Phase, Steps
+from webhook.kube.kinds import SCALE
 from webhook.kube.values import with_value
 from webhook.rules.facts import Facts
+from webhook.rules.jobs import is_spawned
 from webhook.rules.model import Mode, Rule, Stage, Subject
 from webhook.rules.registry import RULES
 from webhook.rules.scaling.subresource import as_update_of_target
-
-
-class _Phase(NamedTuple):
-    stage: Stage
-    # Only the rules that patch.
-    fixes: bool = False
-    # Also the faults that the object brings about in stored ones.
-    both_sides: bool = False
-
-
-_MUTATE = _Phase(Stage.ADMISSION, fixes=True)
-_VALIDATE = _Phase(Stage.ADMISSION, both_sides=True)
-_Steps = dict[Kind, tuple[Step, ...]]
 
 
 class Engine:
@@ -34,20 +24,37 @@ class Engine:
         self.config = config
         self.plan = Plan.of(config, rules)
         self._exempt = config.exempt or None
-        self._steps: dict[tuple[Settings, _Phase], _Steps] = {}
+        self._settings = SettingsFinder(config, rules)
+        self._exceptions = Exceptions(config.exceptions, rules) if config.exceptions else None
+        self._steps = Steps(self.plan)
+        self._ids = frozenset(rule.id for rule in rules)
+        self._skippable = [(rule.id, rule.skip_reason) for rule in rules if rule.skip_reason]
         self._refused_by_schema = {rule.id for rule in rules if rule.refused_by_schema}
 
     def mutate(self, subject: Subject, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
         """The fixes to apply, and what the API server will not let `validate` say."""
-        return self._run(_MUTATE, subject, facts, budget)
+        return self._admit(MUTATE_ONLY if is_spawned(subject) else MUTATE, subject, facts, budget)
 
     def validate(self, subject: Subject, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
         """Denials and warnings for the object as it is."""
-        return self._run(_VALIDATE, subject, facts, budget)
+        return self._admit(VALIDATE, subject, facts, budget)
 
     def judge(self, subject: Subject, facts: Facts, stage: Stage = Stage.CHECK) -> list[Finding]:
         """Both phases of admission at once: the fixes, then the verdict on the fixed object."""
-        fixes = [finding for finding in self.mutate(subject, facts) if finding.patch]
+        return [finding for finding in self.verdict(subject, facts, stage) if not finding.excuse]
+
+    def verdict(self, subject: Subject, facts: Facts, stage: Stage = Stage.CHECK) -> list[Finding]:
+        """Like `judge`, and with the findings that an exception covers, which have an `excuse`."""
+        facts.trace.undecided.clear()
+        if self.is_exempt(subject):
+            return []
+        is_admission = stage is Stage.ADMISSION
+        settings = self._settings.find(subject, facts, is_admission)
+        if is_admission and not settings.enforce:
+            return [*map(unenforced, self._run(VALIDATE, settings, subject, facts))]
+        fixing = MUTATE._replace(stage=stage) if stage is Stage.AUDIT else MUTATE
+        # An excepted fault stays unpatched, so the second phase finds it again.
+        fixes = [finding for finding in self._run(fixing, settings, subject, facts) if finding.patch]
         if fixes:
             body = subject.body
             for change in combined_patch(fixes):
@@ -60,8 +67,18 @@ class Engine:
                 else fix
                 for fix in fixes
             ]
-        is_a_write = stage is Stage.ADMISSION or (stage is Stage.CHECK and facts.has_cluster)
-        return fixes + self._run(_Phase(stage, both_sides=is_a_write), subject, facts)
+        is_a_write = is_admission or (stage is Stage.CHECK and facts.has_cluster)
+        return fixes + self._run(Phase(stage, both_sides=is_a_write), settings, subject, facts)
+
+    def is_exempt(self, subject: Subject) -> bool:
+        return self._exempt is not None and self._exempt.cover(subject)
+
+    def unjudged(self, subject: Subject, facts: Facts) -> Collection[str]:
+        """Right after `verdict`: the rules that are off for this object, or lacked something."""
+        if ANY_RULE in facts.trace.undecided or self.is_exempt(subject):
+            return self._ids
+        idle = (rule_id for rule_id, skip_reason in self._skippable if skip_reason(facts))
+        return self._settings.find(subject, facts, False).off.union(idle, facts.trace.undecided)
 
     def rules(self, stage: Stage) -> list[Rule]:
         """The rules that are on, of those that belong to this stage."""
@@ -74,57 +91,34 @@ class Engine:
             if reason := rule.skip_reason and rule.skip_reason(facts):
                 skipped.append(Skipped(rule.id, reason))
             skipped += [Skipped(*each) for each in facts.trace.skipped if each[0] == rule.id]
-        return skipped
+        return skipped + [Skipped(*each) for each in facts.trace.skipped if each[0] == ANY_RULE]
 
-    def _run(
-        self, phase: _Phase, subject: Subject, facts: Facts, budget: Budget = UNLIMITED
-    ) -> list[Finding]:
+    def _admit(self, phase: Phase, subject: Subject, facts: Facts, budget: Budget) -> list[Finding]:
         if self._exempt is not None and self._exempt.cover(subject):
             return []
-        key = self.config.settings_for(subject), phase
-        by_kind = self._steps.get(key) or self._steps.setdefault(key, self._choose_steps(*key))
+        settings = self._settings.find(subject, facts, True)
+        findings = self._run(phase, settings, subject, facts, budget)
+        if findings and self._exceptions is not None:
+            findings = [finding for finding in findings if not finding.excuse]
+        return findings if settings.enforce else [*map(unenforced, findings)]
+
+    def _run(
+        self, phase: Phase, settings: Settings, subject: Subject, facts: Facts, budget: Budget = UNLIMITED
+    ) -> list[Finding]:
         context = self.plan.contexts[phase.stage]
-        steps = by_kind.get(subject.kind) or by_kind[EVERY_KIND]
+        steps = self._steps.of(settings, phase, subject.kind)
         findings = _run_steps(steps, subject, facts.about(subject, context), budget) if steps else []
         if subject.kind == SCALE and phase.both_sides and self.plan.needs(phase.stage).listed:
             update = as_update_of_target(subject, facts.about(subject, context))
             if update is not None:
-                spanning = (step for step in by_kind.get(update.kind, ()) if step.rule.spans_objects)
+                steps = self._steps.of(settings, phase, update.kind)
+                spanning = (step for step in steps if step.rule.spans_objects)
                 findings += _run_steps(
                     spanning, update, facts.about(update, context), budget, only_changes=True
                 )
+        if findings and self._exceptions is not None:
+            return self._exceptions.apply(findings, subject, facts.about(subject, context))
         return findings
-
-    def _choose_steps(self, settings: Settings, phase: _Phase) -> _Steps:
-        chosen = [
-            (
-                rule,
-                mode,
-                frozenset(self.plan.reads(rule)),
-                self.plan.other_sides(rule) if phase.both_sides else {},
-            )
-            for rule in self.rules(phase.stage)
-            if (mode := settings.mode(rule)) is not Mode.OFF
-            and (not phase.fixes or mode is Mode.FIX or rule.refused_by_schema)
-        ]
-        kinds = {EVERY_KIND, *(kind for *_, own, others in chosen for kind in (*own, *others))}
-        return {
-            kind: tuple(
-                Step(
-                    rule,
-                    mode,
-                    settings.names(rule),
-                    settings.is_strict,
-                    phase.fixes,
-                    own,
-                    is_own,
-                    kind in others,
-                )
-                for rule, mode, own, others in chosen
-                if (is_own := kind in own or EVERY_KIND in own) or kind in others
-            )
-            for kind in kinds
-        }
 
 
 def _run_steps(

@@ -1,0 +1,65 @@
+"""Which findings the config's exceptions cover."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import partial
+
+from webhook.config import Excuse, RuleException
+from webhook.engine.findings import Finding
+from webhook.engine.patterns import ByPattern
+from webhook.kube.kinds import CRON_JOB, JOB, SCALE
+from webhook.kube.values import dig, text
+from webhook.rules.facts import Facts
+from webhook.rules.model import Rule, Subject
+from webhook.rules.scaling.subresource import scaled_kind
+
+_ByName = ByPattern[list[RuleException]]
+
+
+class Exceptions:
+    def __init__(self, exceptions: Sequence[RuleException], rules: Sequence[Rule]) -> None:
+        # By rule, then namespace, then name.
+        self._index: dict[str, ByPattern[_ByName]] = {}
+        for exception in exceptions:
+            for rule in (each for each in rules if fnmatchcase(each.id, exception.rule)):
+                by_namespace = self._index.setdefault(rule.id, ByPattern(partial(ByPattern, list)))
+                by_namespace[exception.namespace or "*"][exception.name].append(exception)
+
+    def apply(self, findings: list[Finding], subject: Subject, facts: Facts) -> list[Finding]:
+        """The same findings. One that is covered has its excuse and no patch; one that was, says so."""
+        return [
+            self._applied(each, subject, facts) if each.rule in self._index else each for each in findings
+        ]
+
+    def _applied(self, finding: Finding, subject: Subject, facts: Facts) -> Finding:
+        # Related objects are of the subject's namespace, or of none.
+        namespace = "" if subject.is_cluster_scoped else subject.namespace or ""
+        excuses = [
+            exception.excuse
+            for by_name in self._index[finding.rule].matching(namespace)
+            for kind, name in _parties(finding, subject, facts)
+            for exceptions in by_name.matching(name)
+            for exception in exceptions
+            if exception.kind in (None, kind) and (namespace or exception.namespace is None)
+        ]
+        if not excuses:
+            return finding
+        excuse = max(excuses, key=_longest_lasting)
+        if excuse.until is None or facts.now is None or facts.now.date() <= excuse.until:
+            return finding._replace(excuse=excuse, patch=(), note="" if finding.patch else finding.note)
+        return finding._replace(expired=excuse.until)
+
+
+def _longest_lasting(excuse: Excuse) -> tuple[date, str]:
+    return excuse.until or date.max, excuse.reason
+
+
+def _parties(finding: Finding, subject: Subject, facts: Facts) -> Iterable[tuple[str, str]]:
+    """The kind and name of the subject and its related objects. A Scale stands for its workload."""
+    kind = (subject.kind == SCALE and scaled_kind(subject, facts)) or subject.kind
+    yield kind.name, subject.name or text(dig(subject.body, "metadata", "generateName"))
+    # A CronJob's fault is met again in each of its Jobs, whose names change.
+    if subject.kind == JOB and (owner := subject.controller) and owner.kind == CRON_JOB.name:
+        yield CRON_JOB.name, owner.name
+    yield from ((each.kind.name, each.name) for each in finding.related)

@@ -1,0 +1,73 @@
+"""Choosing the rules for a kind, a phase and a namespace's settings."""
+
+from typing import NamedTuple
+
+from webhook.engine.judging import Step
+from webhook.engine.plan import Plan
+from webhook.engine.settings import Settings
+from webhook.kube.kinds import EVERY_KIND, JOB, Kind
+from webhook.rules.model import Mode, Rule, Stage
+
+_MOST_REMEMBERED = 5_000
+
+
+class Phase(NamedTuple):
+    stage: Stage
+    # Only the rules that patch.
+    fixes: bool = False
+    # Also the faults that the object brings about in stored ones.
+    both_sides: bool = False
+    # No verdict will follow, so a rule in mode `deny` patches what it can.
+    is_last: bool = False
+
+
+MUTATE = Phase(Stage.ADMISSION, fixes=True)
+MUTATE_ONLY = MUTATE._replace(is_last=True)
+VALIDATE = Phase(Stage.ADMISSION, both_sides=True)
+
+
+class _Reach(NamedTuple):
+    """The kinds that a rule reports on, and those whose writes can bring about its finding."""
+
+    rule: Rule
+    own: frozenset[Kind]
+    others: frozenset[Kind]
+
+
+class Steps:
+    def __init__(self, plan: Plan) -> None:
+        self._reaches = [
+            _Reach(rule, frozenset(plan.reads(rule)), frozenset(plan.other_sides(rule)))
+            for rule in plan.rules
+        ]
+        self._kinds = {kind for reach in self._reaches for kind in reach.own | reach.others}
+        self._chosen: dict[tuple[Settings, Phase, Kind], tuple[Step, ...]] = {}
+
+    def of(self, settings: Settings, phase: Phase, kind: Kind) -> tuple[Step, ...]:
+        key = settings, phase, kind if kind in self._kinds else EVERY_KIND
+        if (steps := self._chosen.get(key)) is None:
+            if len(self._chosen) >= _MOST_REMEMBERED:
+                self._chosen.clear()
+            steps = self._chosen[key] = self._choose(*key)
+        return steps
+
+    def _choose(self, settings: Settings, phase: Phase, kind: Kind) -> tuple[Step, ...]:
+        # Unenforced, a fault reaches both phases. In the same words, the API server shows it once.
+        can_patch = phase.fixes or (phase == VALIDATE and not settings.enforce)
+        steps = []
+        for rule, own, others in self._reaches:
+            mode = settings.mode(rule)
+            if phase.is_last and mode is Mode.DENY and JOB in rule.patches:
+                mode = Mode.FIX
+            is_own, is_other_side = kind in own or EVERY_KIND in own, phase.both_sides and kind in others
+            if (
+                phase.stage in rule.stages
+                and mode is not Mode.OFF
+                and (not phase.fixes or mode is Mode.FIX or rule.refused_by_schema)
+                and (is_own or is_other_side)
+            ):
+                is_named = settings.names(rule)
+                steps.append(
+                    Step(rule, mode, is_named, settings.is_strict, can_patch, own, is_own, is_other_side)
+                )
+        return tuple(steps)
