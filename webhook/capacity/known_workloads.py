@@ -1,12 +1,14 @@
 """The kinds of workload that need no configuration."""
 
+from webhook.capacity.custom_workloads import CUSTOM_WORKLOADS
 from webhook.capacity.replicas import ON_EACH_NODE, ONE_POD, Keys, broadcast_job_at, job_at, replicas_at
-from webhook.capacity.workloads import Template, WorkloadKind, WorkloadKinds
+from webhook.capacity.workloads import Source, Template, WorkloadKind, WorkloadKinds
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 
 _TEMPLATE = ("spec", "template")
 _REPLICAS = ("spec", "replicas")
+_JOB_LABELS = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), Source.NAME)
 
 
 def _replicated(kind: Kind, makes: Kind = kinds.POD) -> WorkloadKind:
@@ -27,16 +29,17 @@ def _broadcast_job(*place: str, paused: Keys = ()) -> Template:
 
 KNOWN_WORKLOADS = WorkloadKinds(
     (
-        WorkloadKind(kinds.POD, (Template((), ONE_POD),)),
+        # A LeaderWorkerSet's leader pod controls the StatefulSet of its workers.
+        WorkloadKind(kinds.POD, (Template((), ONE_POD),), (kinds.STATEFUL_SET,)),
         _replicated(kinds.DEPLOYMENT, makes=kinds.REPLICA_SET),
         _replicated(kinds.STATEFUL_SET),
         _replicated(kinds.REPLICA_SET),
-        _replicated(kinds.REPLICATION_CONTROLLER),
+        _replicated(kinds.REPLICATION_CONTROLLER)._replace(has_plain_selector=True),
         _replicated(kinds.CLONE_SET),
         _replicated(kinds.KRUISE_STATEFUL_SET),
         _daemon(kinds.DAEMON_SET),
         _daemon(kinds.KRUISE_DAEMON_SET),
-        WorkloadKind(kinds.JOB, (_job(),), (kinds.POD,)),
+        WorkloadKind(kinds.JOB, (_job()._replace(labels=_JOB_LABELS),), (kinds.POD,)),
         WorkloadKind(kinds.BROADCAST_JOB, (_broadcast_job(),), (kinds.POD,)),
         WorkloadKind(
             kinds.CRON_JOB,
@@ -53,5 +56,6 @@ KNOWN_WORKLOADS = WorkloadKinds(
             (kinds.JOB, kinds.BROADCAST_JOB),
             is_scheduled=True,
         ),
+        *CUSTOM_WORKLOADS,
     )
 )

@@ -24,6 +24,12 @@ class Wanted(NamedTuple):
     is_percent: bool = False
     # It will never want a pod again.
     is_finished: bool = False
+    # The pods that each one counted at `path` stands for: those of a group, or of a Job.
+    pods_each: int = 1
+    # How far the object's own autoscaling may raise `pods`.
+    most: int | None = None
+    # An autoscaler that targets the object measures these pods.
+    is_measured: bool = True
 
     def on(self, eligible_nodes: int) -> int:
         """The pods of a workload that runs one on each node."""
@@ -34,15 +40,16 @@ class Count(NamedTuple):
     """The fields of an object that decide how many pods it wants, and the function that reads them."""
 
     fields: Schema
-    read: Callable[[Object], Wanted]
+    # It is given the mapping that holds the template, and that mapping's key if it has one.
+    read: Callable[[Object, str], Wanted]
 
 
 def replicas_at(*path: str, default: int = 1) -> Count:
-    return Count(under(path, INTEGER), lambda body: Wanted(pod_count(dig(body, *path), default), path))
+    return Count(under(path, INTEGER), lambda body, _: Wanted(pod_count(dig(body, *path), default), path))
 
 
 def fixed(pods: int) -> Count:
-    return Count({}, lambda body: Wanted(pods))
+    return Count({}, lambda body, _: Wanted(pods))
 
 
 def job_at(*place: str, paused: Keys = ()) -> Count:
@@ -60,7 +67,7 @@ def _embedded(
 ) -> Count:
     path = (*place, "spec", "parallelism")
 
-    def read(body: Object) -> Wanted:
+    def read(body: Object, key: str) -> Wanted:
         # A template has no status of its own.
         wanted = count(mapping(dig(body, *place, "spec")), {} if place else mapping(body.get("status")))
         pods = 0 if paused and dig(body, *paused) is True else wanted.pods
@@ -70,13 +77,13 @@ def _embedded(
     return Count(merge(under(place, fields), pause, {} if place else {"status": status}), read)
 
 
-def _one_pod(pod: Object) -> Wanted:
+def _one_pod(pod: Object, key: str) -> Wanted:
     ended = dig(pod, "status", "phase") in ("Succeeded", "Failed")
     return Wanted(int(not ended), is_finished=ended)
 
 
 ONE_POD = Count({"status": {"phase": ANY}}, _one_pod)
-ON_EACH_NODE = Count({}, lambda body: Wanted(INT64_MAX, per_node=True))
+ON_EACH_NODE = Count({}, lambda body, _: Wanted(INT64_MAX, per_node=True))
 
 
 def pod_count(value: object, default: int) -> int:
@@ -85,7 +92,7 @@ def pod_count(value: object, default: int) -> int:
 
 
 def _job_pods(spec: Object, status: Object) -> Wanted:
-    if _has_condition(status, _JOB_ENDINGS):
+    if has_condition(status, _JOB_ENDINGS):
         return Wanted(0, is_finished=True)
     if spec.get("suspend") is True:
         return Wanted(0)
@@ -96,9 +103,7 @@ def _job_pods(spec: Object, status: Object) -> Wanted:
 
 
 def _broadcast_pods(spec: Object, status: Object) -> Wanted:
-    ended = dig(spec, "completionPolicy", "type") != "Never" and _has_condition(
-        status, ("Complete", "Failed")
-    )
+    ended = dig(spec, "completionPolicy", "type") != "Never" and has_condition(status, ("Complete", "Failed"))
     if ended or spec.get("paused") is True:
         return Wanted(0, per_node=True, is_finished=ended)
     limit = spec.get("parallelism")
@@ -107,7 +112,7 @@ def _broadcast_pods(spec: Object, status: Object) -> Wanted:
     return Wanted(pod_count(limit, INT64_MAX), per_node=True)
 
 
-def _has_condition(status: Object, types: tuple[str, ...]) -> bool:
+def has_condition(status: Object, types: tuple[str, ...]) -> bool:
     return any(
         condition.get("type") in types and condition.get("status") == "True"
         for _, condition in mappings(status.get("conditions"))

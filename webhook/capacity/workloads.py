@@ -1,19 +1,28 @@
 """Kinds of workload as data, and the pods that an object of such a kind wants."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum, auto
 from typing import NamedTuple
 
 from webhook.capacity.constraints import NodeConstraints, read_constraints
 from webhook.capacity.neighbours import Neighbour, read_neighbour
 from webhook.capacity.replicas import Count, Keys, Wanted
-from webhook.kube.kinds import JOB, Kind
+from webhook.kube.discovery import Resource
+from webhook.kube.kinds import Kind
 from webhook.kube.owners import OwnerReference
 from webhook.kube.paths import Path
-from webhook.kube.schema import Schema, merge, under
+from webhook.kube.schema import IN_EACH, STRING, Schema, merge, reach, under
 from webhook.kube.selectors import read_labels
 from webhook.kube.values import Object, dig, mapping, text
 
-_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
+
+class Source(Enum):
+    """Where a controller takes the value of a label from."""
+
+    # The object's name.
+    NAME = auto()
+    # The key of the mapping that holds the template, in lower case.
+    ROLE = auto()
 
 
 class Template(NamedTuple):
@@ -22,6 +31,21 @@ class Template(NamedTuple):
     pods: Count
     # With this, the object has these pods only if there is a mapping at that path.
     only_with: Keys = ()
+    # Leads to the mappings at which the paths and the count start. It may pass through lists and maps.
+    within: Keys = ()
+    # What the controller adds to the pods' labels: a fixed value, a Source or the path of a field.
+    labels: Mapping[str, str | Source | Keys] = {}
+
+    def fields(self, template: Schema) -> Schema:
+        named = (under(source, STRING) for source in self.labels.values() if type(source) is tuple)
+        return under(self.within, merge(self.pods.fields, under(self.path, template), *named))
+
+
+class Adjustment(NamedTuple):
+    """What the object as a whole does to each of its templates, and the fields that decide it."""
+
+    fields: Schema
+    apply: Callable[["Workload"], Iterable["Workload"]]
 
 
 class WorkloadKind(NamedTuple):
@@ -37,6 +61,29 @@ class WorkloadKind(NamedTuple):
     is_scheduled: bool = False
     # The first release did not know it, so what that release's rules find in it only warns.
     is_recent: bool = False
+    # It comes from the config. Its controller may make any kind, and its paths may find nothing.
+    is_declared: bool = False
+    # `spec.selector` is a plain map of labels.
+    has_plain_selector: bool = False
+    adjustment: Adjustment | None = None
+    # Its resource name, where that is not the usual one.
+    plural: str = ""
+
+    def fields(self, template: Schema) -> Schema:
+        """These fields of each pod template, and those that count its pods."""
+        if self.is_declared:  # That tells a pod template from anything else.
+            template = merge(template, {"spec": {}})
+        whole = self.adjustment.fields if self.adjustment else {}
+        return merge(*(each.fields(template) for each in self.templates), whole)
+
+
+class Loan(NamedTuple):
+    """The object that a workload takes its pod template from."""
+
+    kind: Kind
+    name: str
+    # The borrower's controller scales that object down to no pods.
+    retires_it: bool
 
 
 class Workload(NamedTuple):
@@ -47,6 +94,10 @@ class Workload(NamedTuple):
     wanted: Wanted
     template_path: Path
     template: Object
+    # The labels that its controller adds to the pods.
+    added_labels: Mapping[str, str] = {}
+    # Until `with_template_of` is called, such a template has only the labels of the object's selector.
+    loan: Loan | None = None
 
     @property
     def kind(self) -> Kind:
@@ -54,7 +105,7 @@ class Workload(NamedTuple):
 
     @property
     def pod_path(self) -> Path:
-        return (*self.template_path, "spec")
+        return self.template_path if self.loan else (*self.template_path, "spec")
 
     @property
     def pod_spec(self) -> Object:
@@ -62,20 +113,22 @@ class Workload(NamedTuple):
 
     @property
     def labels_path(self) -> Path:
-        return (*self.template_path, "metadata", "labels")
+        return self.template_path if self.loan else (*self.template_path, "metadata", "labels")
 
     def labels(self) -> dict[str, str]:
         """Those of its pods, as far as they are known before there is one."""
         labels = read_labels(dig(self.template, "metadata", "labels"))
-        if self.kind == JOB:
-            return dict.fromkeys(_JOB_NAME_LABELS, text(dig(self.body, "metadata", "name"))) | labels
-        return labels
+        return {**self.added_labels, **labels} if self.added_labels else labels
 
     def constraints(self) -> NodeConstraints:
         return read_constraints(self.pod_spec, self.of.is_daemon)
 
     def neighbour(self, namespace: str) -> Neighbour:
         return read_neighbour(self.pod_spec, namespace, self.labels())
+
+    def with_template_of(self, lender: Object) -> "Workload":
+        """`lender` is the body of the object that `loan` names."""
+        return self._replace(template=mapping(lender.get("template") or dig(lender, "spec", "template")))
 
 
 class WorkloadKinds:
@@ -87,7 +140,11 @@ class WorkloadKinds:
         self.scalable = frozenset(row.kind for row in self if row.scale)
         self.daemons = frozenset(row.kind for row in self if row.is_daemon)
         self.recent = frozenset(row.kind for row in self if row.is_recent)
-        self._parents = {kind: tuple(row.kind for row in self if kind in row.makes) for kind in self._rows}
+        self.declared = tuple(row for row in self if row.is_declared)
+        self._parents = {
+            kind: tuple(row.kind for row in self if kind in row.makes or row.is_declared)
+            for kind in self._rows
+        }
 
     def __iter__(self) -> Iterator[WorkloadKind]:
         return iter(self._rows.values())
@@ -98,28 +155,73 @@ class WorkloadKinds:
     def __getitem__(self, kind: Kind) -> WorkloadKind:
         return self._rows[kind]
 
+    def plural(self, kind: Kind) -> str:
+        """The resource name of any kind."""
+        return (kind in self._rows and self._rows[kind].plural) or kind.plural
+
+    def as_served(self, resources: Iterable[Resource]) -> "WorkloadKinds":
+        """With the plural that a cluster has for each declared kind, and no scale where it has none."""
+        rows, served = dict(self._rows), {each.group_kind: each for each in reversed([*resources])}
+        for row in self.declared:
+            if found := served.get(row.kind):
+                rows[row.kind] = row._replace(plural=found.plural, scale=row.scale if found.scalable else ())
+        return WorkloadKinds(rows.values())
+
     def parents(self, kind: Kind) -> tuple[Kind, ...]:
         """The kinds whose controllers make this one."""
         return self._parents.get(kind, ())
 
     def is_child(self, kind: Kind, owners: Iterable[OwnerReference]) -> bool:
         """Whether another workload controls an object of this kind, and so stands for its pods."""
-        return any(owner.is_controller and any(map(owner.is_of, self.parents(kind))) for owner in owners)
+        parents = self.parents(kind)
+        for owner in owners:
+            if owner.is_controller:
+                written = Kind.of(owner.api_version, owner.kind)
+                if written in parents or (written.name.islower() and any(map(owner.is_of, parents))):
+                    return True
+        return False
 
     def read(self, kind: Kind, body: Object) -> list[Workload]:
         """One for each pod template; none for a kind that makes no pods."""
         row = self._rows.get(kind)
         if row is None:
             return []
+        found = [
+            _workload(row, each, body, place, holder)
+            for each in row.templates
+            for place, holder in (reach(body, each.within) if each.within else (((), body),))
+            if type(dig(holder, *each.only_with)) is dict
+        ]
+        if row.is_declared:
+            return [each for each in found if type(each.template.get("spec")) is dict]
+        return [each for one in found for each in row.adjustment.apply(one)] if row.adjustment else found
+
+    def unmodelled(self, kind: Kind, body: Object) -> list[str]:
+        """The declared paths at which this object has no pod template."""
+        if kind not in self._rows or not self._rows[kind].is_declared:
+            return []
         return [
-            Workload(row, body, count.read(body), path, mapping(dig(body, *path)))
-            for path, count, only_with in row.templates
-            if not only_with or type(dig(body, *only_with)) is dict
+            ".".join((*each.within, *each.path)).replace(f".{IN_EACH}", "[]")
+            for each in self._rows[kind].templates
+            if (each.within and type(dig(body, *each.within[:-1])) not in (dict, list))
+            or any(type(dig(item, *each.path, "spec")) is not dict for _, item in reach(body, each.within))
         ]
 
     def fields(self, template: Schema) -> dict[Kind, Schema]:
         """For each kind, these fields of each pod template, and those that count its pods."""
-        return {
-            row.kind: merge(*(merge(each.pods.fields, under(each.path, template)) for each in row.templates))
-            for row in self
-        }
+        return {row.kind: row.fields(template) for row in self}
+
+
+def _workload(row: WorkloadKind, template: Template, body: Object, place: Path, holder: Object) -> Workload:
+    role = text(place[-1]).lower() if place else ""
+    wanted = template.pods.read(holder, role)
+    if place:
+        wanted = wanted._replace(path=(*place, *wanted.path))
+    labels = {key: _label(source, body, holder, role) for key, source in template.labels.items()}
+    return Workload(row, body, wanted, (*place, *template.path), mapping(dig(holder, *template.path)), labels)
+
+
+def _label(source: str | Source | Keys, body: Object, holder: Object, role: str) -> str:
+    if isinstance(source, Source):
+        return text(dig(body, "metadata", "name")) if source is Source.NAME else role
+    return source if isinstance(source, str) else text(dig(holder, *source))

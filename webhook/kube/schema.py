@@ -1,11 +1,11 @@
 """Which fields of an object are read, and the type each must have.
 
-A schema mirrors the object: a dict names fields, a one-item list gives the type of every item, and a
-`Leaf` or `MapOf` ends the way. Rules declare one for each kind. From those come the field-type rule,
-the fields that the webhook decodes, and the updates that the API server sends us.
+A schema mirrors the object: a dict names fields, a one-item list or `Each` gives the type of every item,
+and a `Leaf` or `MapOf` ends the way. Rules declare one for each kind. From those come the field-type
+rule, the fields that the webhook decodes, and the updates that the API server sends us.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial, reduce
@@ -36,14 +36,45 @@ class MapOf:
     values: Leaf
 
 
-Schema: TypeAlias = Leaf | MapOf | list["Schema"] | dict[str, "Schema"]
+@dataclass(frozen=True)
+class Each:
+    """A list, or a mapping whose keys are the user's own. Either has items of one type."""
+
+    items: "Schema"
+
+
+Schema: TypeAlias = Leaf | MapOf | Each | list["Schema"] | dict[str, "Schema"]
+
+# In the place of a key, these stand for every item of a list, and for every item of a list or a mapping.
+IN_LIST, IN_EACH = "[]", "*"
 
 
 def under(keys: tuple[str, ...], schema: Schema) -> Schema:
     """`schema`, nested below `keys`."""
     for key in reversed(keys):
-        schema = {key: schema}
+        schema = [schema] if key == IN_LIST else Each(schema) if key == IN_EACH else {key: schema}
     return schema
+
+
+def reach(root: object, keys: tuple[str, ...]) -> list[tuple[Path, Any]]:
+    """Every value that `keys` lead to, with its path. Null counts as absent."""
+    found: list[tuple[Path, Any]] = [((), root)]
+    for key in keys:
+        if key in (IN_LIST, IN_EACH):
+            found = [
+                ((*path, step), item)
+                for path, value in found
+                if key == IN_EACH or type(value) is list
+                for step, item in entries(value)
+            ]
+        else:
+            found = [((*path, key), value.get(key)) for path, value in found if type(value) is dict]
+    return [each for each in found if each[1] is not None]
+
+
+def entries(value: object) -> Iterable[tuple[str | int, Any]]:
+    """The items of a list or a mapping, each with its index or key."""
+    return enumerate(value) if type(value) is list else value.items() if type(value) is dict else ()
 
 
 def merge(first: Schema, *others: Schema) -> Schema:
@@ -57,11 +88,15 @@ def merge_types(first: Schema, *others: Schema) -> Schema:
 
 
 def _combine(settle: Callable[[Schema, Schema], Schema], first: Schema, other: Schema) -> Schema:
+    if first is other:
+        return first
     if isinstance(first, dict) and isinstance(other, dict):
         shared = {key: _combine(settle, first[key], other[key]) for key in first.keys() & other.keys()}
         return first | other | shared
     if isinstance(first, list) and isinstance(other, list):
         return [_combine(settle, first[0], other[0])]
+    if isinstance(first, Each) and isinstance(other, Each):
+        return Each(_combine(settle, first.items, other.items))
     return first if first == other else settle(first, other)
 
 
@@ -78,6 +113,8 @@ def trimmed(value: Any, schema: Schema) -> Any:
         return {key: trimmed(item, schema[key]) for key, item in value.items() if key in schema}
     if type(value) is list and type(schema) is list:
         return [trimmed(item, schema[0]) for item in value]
+    if type(schema) is Each and type(value) in (dict, list):
+        return trimmed(value, [schema.items] if type(value) is list else dict.fromkeys(value, schema.items))
     return value
 
 
@@ -91,7 +128,10 @@ def mismatches(value: object, schema: Schema, path: Path = ()) -> Iterator[tuple
     elif type(value) is list and isinstance(schema, list):
         for index, item in enumerate(value):
             yield from mismatches(item, schema[0], (*path, index))
-    elif type(value) is dict and not isinstance(schema, list):
+    elif type(value) in (dict, list) and isinstance(schema, Each):
+        for step, item in entries(value):
+            yield from mismatches(item, schema.items, (*path, step))
+    elif type(value) is dict and isinstance(schema, dict | MapOf):
         for key, item in value.items():
             inner = schema.values if isinstance(schema, MapOf) else schema.get(key)
             if inner is not None:
@@ -110,6 +150,9 @@ def conformance(schema: Schema) -> Callable[[object], bool]:
     if isinstance(schema, MapOf):
         each = conformance(schema.values)
         return lambda value: all(map(each, value.values())) if type(value) is dict else value is None
+    if isinstance(schema, Each):
+        in_list = conformance([schema.items])
+        return lambda value: in_list([*value.values()] if type(value) is dict else value)
     fields = {key: conformance(inner) for key, inner in schema.items() if inner is not ANY}
 
     def conforms(value: object) -> bool:

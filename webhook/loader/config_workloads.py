@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import NoReturn, Protocol, Self
+from typing import NamedTuple, NoReturn, Protocol, Self
 
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.replicas import Keys, fixed, replicas_at
 from webhook.capacity.workloads import Template, WorkloadKind, WorkloadKinds
+from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
+from webhook.kube.schema import IN_EACH
 from webhook.text import quote
 
 # These names end up in the API server's match conditions and in RBAC, so they are held to its grammar.
@@ -31,50 +33,99 @@ class Entry(Protocol):
     def fields(self, known: Collection[str] | None = None, what: str = "key") -> Mapping[str, Self]: ...
 
 
+class _Pods(NamedTuple):
+    each: Keys
+    template: Keys
+    replicas: Keys
+
+
 def read_workloads(section: Entry | None) -> WorkloadKinds:
     """The known kinds and the declared ones."""
     declared: dict[Kind, WorkloadKind] = {}
     for entry in section.items() if section else ():
-        row = _kind(entry)
+        row = _row(entry)
         if declared.setdefault(row.kind, row) is not row:
-            entry.fail(
-                f"{row.kind.name} of {row.kind.group} is declared twice; list all its pods in one entry"
-            )
+            entry.fail(f"{row.kind.name} is declared twice; list all its pods in one entry")
         if len(declared) > _MOST_KINDS:
             entry.fail(f"at most {_MOST_KINDS} kinds can be declared")
     return WorkloadKinds((*KNOWN_WORKLOADS, *declared.values())) if declared else KNOWN_WORKLOADS
 
 
-def _kind(entry: Entry) -> WorkloadKind:
+def _row(entry: Entry) -> WorkloadKind:
     fields = _given(entry, ("apiVersion", "kind", "pods", "plural", "scale"))
     for name in ("apiVersion", "kind", "pods"):
         if name not in fields:
             entry.fail(f"{name} is missing; a declared kind needs apiVersion, kind and pods")
-    kind = Kind.of(
-        _matching(
-            fields["apiVersion"], _API_VERSION, "a custom resource's apiVersion, such as example.com/v1"
-        ),
-        _matching(fields["kind"], _KIND, "a kind, such as Pipeline"),
-    )
+    kind = _kind(fields["apiVersion"], fields["kind"])
     listed = fields["pods"].items()
     if not 0 < len(listed) <= _MOST_TEMPLATES:
-        fields["pods"].fail(
-            f"list 1 to {_MOST_TEMPLATES} pod templates, such as [{{template: spec.template}}]"
-        )
-    templates = tuple(map(_template, listed))
+        fields["pods"].fail(f"list 1 to {_MOST_TEMPLATES} templates, such as [{{template: spec.template}}]")
+    pods: list[_Pods] = []
+    for item in listed:
+        pods.append(_pods(item))
+        if any(_contradicts(pods[-1], other) or _contradicts(other, pods[-1]) for other in pods):
+            item.fail("its paths overlap with each other or with an earlier entry's; give each its own field")
+    counted = [each for each in pods if each.replicas]
+    scale = counted[0].replicas if len(counted) == 1 and not counted[0].each else ()
+    if "scale" in fields:
+        scale = _path(fields["scale"])
+        if not any(scale == each.replicas and not each.each for each in counted):
+            fields["scale"].fail("it must be one of the `replicas` paths that have no `each` beside them")
     return WorkloadKind(
         kind,
-        templates,
+        tuple(
+            Template(template, replicas_at(*replicas) if replicas else fixed(1), within=each)
+            for each, template, replicas in pods
+        ),
+        scale=scale,
         is_recent=True,
+        is_declared=True,
+        plural=_matching(fields["plural"], _PLURAL, "a plural in lower case") if "plural" in fields else "",
     )
 
 
-def _template(entry: Entry) -> Template:
-    fields = _given(entry, ("template", "replicas", "each"))
-    if "template" not in fields:
+def _kind(api_version: Entry, name: Entry) -> Kind:
+    kind = Kind.of(
+        _matching(api_version, _API_VERSION, "the apiVersion of a custom resource, such as example.com/v1"),
+        _matching(name, _KIND, "a kind, such as Pipeline"),
+    )
+    if is_built_in_group(kind.group):
+        api_version.fail(f"{kind.group} is a group of Kubernetes itself; only custom kinds can be declared")
+    # A declaration replaces a recent row, so that learning a kind never breaks a config.
+    if kind in KNOWN_WORKLOADS and kind not in KNOWN_WORKLOADS.recent:
+        name.fail(f"{kind.name} of {kind.group} is known already; remove the entry")
+    return kind
+
+
+def _pods(entry: Entry) -> _Pods:
+    paths = {name: _path(value) for name, value in _given(entry, ("template", "replicas", "each")).items()}
+    if "template" not in paths:
         entry.fail("template is missing; write the path of a pod template, such as spec.template")
-    count = replicas_at(*_path(fields["replicas"])) if "replicas" in fields else fixed(1)
-    return Template(_path(fields["template"]), count)
+    each = (*paths["each"], IN_EACH) if "each" in paths else ()
+    pods = _Pods(each, paths["template"], paths.get("replicas", ()))
+    if any((*each, *path)[:1] == ("metadata",) for path in paths.values()):
+        entry.fail("a path cannot lead into the object's own metadata; most start with spec")
+    return pods
+
+
+def _contradicts(one: _Pods, other: _Pods) -> bool:
+    """Whether the two read one field as different things."""
+    template, count = (*other.each, *other.template), (*one.each, *one.replicas)
+    if one is not other and template == (*one.each, *one.template):
+        return True
+    others = (template, (*other.each, *other.replicas)) if other.replicas else (template,)
+    holder = one.each[:-1]
+    if holder and any(_starts(path, holder) and not _starts(path, one.each) for path in others):
+        return True
+    return bool(one.replicas) and (
+        _starts(template, count)
+        or any(_starts(path, count) and path != count for path in others)
+        or any(_starts(count, (*template, part)) for part in ("metadata", "spec"))
+    )
+
+
+def _starts(path: Keys, prefix: Keys) -> bool:
+    return path[: len(prefix)] == prefix
 
 
 def _given(entry: Entry, known: Collection[str]) -> dict[str, Entry]:

@@ -7,13 +7,14 @@ from webhook.capacity.workloads import Workload, WorkloadKinds
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.owners import OWNERS
-from webhook.kube.schema import ANY, Schema, merge
-from webhook.kube.selectors import Selector, equalities, read_selector, selects
+from webhook.kube.schema import ANY, Schema, conformance, merge
+from webhook.kube.selectors import SELECTOR, Selector, equalities, read_selector, selector_faults, selects
 from webhook.kube.values import Object, dig, mappings, text
 from webhook.objects.subject import Subject
 
-# Their selector is a plain map of labels, and an empty one selects nothing.
-_PLAIN_SELECTORS = {kinds.SERVICE, kinds.REPLICATION_CONTROLLER}
+# Among the targets of an object that takes its pods from a PodTemplate. No real name has a slash.
+ANY_POD_TEMPLATE = "/PodTemplate"
+_IS_A_SELECTOR = conformance(SELECTOR)
 _REFERENCES = ("scaleTargetRef", "targetRef", "workloadRef")
 _METADATA = merge(
     OWNERS, {"metadata": dict.fromkeys(("name", "creationTimestamp", "deletionTimestamp"), ANY)}
@@ -53,19 +54,29 @@ def workloads_of(subject: Subject, workload_kinds: WorkloadKinds) -> list[Worklo
 def handles_of(subject: Subject, workload_kinds: WorkloadKinds) -> Handles:
     spec = subject.spec
     holders = [spec, *(target for _, target in mappings(spec["targets"]))] if "targets" in spec else [spec]
+    targets = {text(dig(each[name], "name")) for each in holders for name in _REFERENCES if name in each}
+    if dig(spec, "workloadRef", "kind") == kinds.POD_TEMPLATE.name:
+        targets.add(ANY_POD_TEMPLATE)
     return Handles(
         tuple(map(Workload.labels, subject.view(workloads_of, workload_kinds))),
-        _selector(subject.kind, spec),
-        frozenset(text(dig(each[name], "name")) for each in holders for name in _REFERENCES if name in each),
+        _selector(subject.kind, spec, workload_kinds),
+        frozenset(targets),
         tuple(owner.uid for owner in subject.owners) if subject.kind == kinds.POD else (),
     )
 
 
-def _selector(kind: Kind, spec: Object) -> Selector | None:
+def _selector(kind: Kind, spec: Object, workload_kinds: WorkloadKinds) -> Selector | None:
     written = spec.get("selector")
     if type(written) is not dict:
         return None
-    return equalities(written) or None if kind in _PLAIN_SELECTORS else read_selector(written)
+    if kind not in workload_kinds:
+        return equalities(written) or None if kind == kinds.SERVICE else read_selector(written)
+    if workload_kinds[kind].has_plain_selector:
+        written = {"matchLabels": written}
+    # No controller runs with an empty or broken selector, and what is left of one would select too much.
+    if not _IS_A_SELECTOR(written) or any(selector_faults(written)):
+        return None
+    return read_selector(written) or None
 
 
 class SelectedBy(NamedTuple):

@@ -5,6 +5,7 @@ from functools import cache
 from itertools import islice
 
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
+from webhook.capacity.workloads import WorkloadKinds
 from webhook.kube.kinds import WORKLOAD
 from webhook.kube.percent import parse_digits
 from webhook.kube.quantity import ACCEPTED_FORMS
@@ -14,13 +15,15 @@ from webhook.kube.schema import (
     INTEGER_OR_STRING,
     QUANTITY,
     STRING,
+    Each,
     Leaf,
     Schema,
     mismatches,
 )
 from webhook.kube.workloads import POD_QUANTITIES
+from webhook.rules import int_or_percent
 from webhook.rules.facts import Facts
-from webhook.rules.model import Mode, Rule, Stage, Subject, Violation
+from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
 from webhook.rules.reads import FieldTypes, combine
 from webhook.text import quote
 
@@ -39,7 +42,10 @@ def field_type_rule(settled: Iterable[Rule], newer: Iterable[Rule]) -> Rule:
 
     @cache
     def known_types(only_settled: bool) -> FieldTypes:
-        return FieldTypes(settled_reads if only_settled else all_reads, KNOWN_WORKLOADS)
+        if not only_settled:
+            return FieldTypes(all_reads, KNOWN_WORKLOADS)
+        older_kinds = WorkloadKinds(row for row in KNOWN_WORKLOADS if not row.is_recent)
+        return FieldTypes(map(_as_released, settled_reads), older_kinds)
 
     def field_type(subject: Subject, facts: Facts) -> Iterator[Violation]:
         """A field that a rule reads holds the wrong type, or an invalid quantity.
@@ -68,6 +74,13 @@ def field_type_rule(settled: Iterable[Rule], newer: Iterable[Rule]) -> Rule:
     return Rule(FIELD_TYPE, field_type, Mode.DENY, combine(all_reads))
 
 
+def _as_released(reads: Reads) -> Reads:
+    """Without the kinds and fields that a rule has learned since the first release."""
+    if reads is int_or_percent.READS:
+        return int_or_percent.RELEASED_READS
+    return {kind: schema for kind, schema in reads.items() if kind not in KNOWN_WORKLOADS.recent}
+
+
 def _at_admission(rules: Iterable[Rule]) -> list[Rule]:
     return [rule for rule in rules if Stage.ADMISSION in rule.stages]
 
@@ -79,6 +92,8 @@ def _describe(wanted: Schema) -> str:
             if wanted is QUANTITY
             else (INTEGER if wanted is INTEGER_OR_STRING else wanted).value
         )
+    if isinstance(wanted, Each):
+        return "a list or a mapping"
     return "a list" if isinstance(wanted, list) else "a mapping"
 
 

@@ -92,6 +92,7 @@ def _reads(kind: Kind) -> Schema:
 
 
 READS: Reads = {kind: _reads(kind) for kind in _FIELDS}
+RELEASED_READS = READS
 
 
 def int_or_percent(subject: Subject, facts: Facts) -> Iterator[Violation]:

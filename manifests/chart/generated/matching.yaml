@@ -89,12 +89,32 @@ validate:
     scope: '*'
   - apiGroups: [apps.kruise.io]
     apiVersions: ['*']
-    resources: [clonesets/scale, statefulsets/scale]
+    resources: [clonesets/scale, statefulsets/scale, uniteddeployments/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts/scale]
     operations: [UPDATE]
     scope: '*'
   - apiGroups: [balancer.x-k8s.io]
     apiVersions: ['*']
     resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [pytorchjobs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets/scale]
     operations: [UPDATE]
     scope: '*'
   matchConditions:
@@ -135,6 +155,19 @@ validate:
         'apps.kruise.io/BroadcastJob',
         'batch/CronJob',
         'apps.kruise.io/AdvancedCronJob',
+        'argoproj.io/Rollout',
+        'apps.kruise.io/UnitedDeployment',
+        'apps.openshift.io/DeploymentConfig',
+        'leaderworkerset.x-k8s.io/LeaderWorkerSet',
+        'jobset.x-k8s.io/JobSet',
+        'keda.sh/ScaledJob',
+        'kubeflow.org/PyTorchJob',
+        'kubeflow.org/TFJob',
+        'kubeflow.org/MPIJob',
+        'ray.io/RayCluster',
+        'ray.io/RayJob',
+        'ray.io/RayService',
+        'batch.volcano.sh/Job',
         'balancer.x-k8s.io/Balancer',
         'apps.kruise.io/ImagePullJob',
         'apps.kruise.io/ImageListPullJob',
@@ -335,6 +368,106 @@ validate:
           o.?spec.?paused,
           o.?spec.?selector,
           o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'Rollout' && request.kind.group == 'argoproj.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?replicas,
+          o.?spec.?selector,
+          o.?spec.?template,
+          o.?spec.?workloadRef])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'UnitedDeployment' && request.kind.group == 'apps.kruise.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?replicas,
+          o.?spec.?selector,
+          o.?spec.?template,
+          o.?spec.?topology])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'DeploymentConfig' && request.kind.group == 'apps.openshift.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?replicas,
+          o.?spec.?selector,
+          o.?spec.?template,
+          o.?spec.?test])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'LeaderWorkerSet' && request.kind.group == 'leaderworkerset.x-k8s.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?leaderWorkerTemplate,
+          o.?spec.?replicas,
+          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'JobSet' && request.kind.group == 'jobset.x-k8s.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?replicatedJobs,
+          o.?spec.?selector,
+          o.?spec.?suspend])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'ScaledJob' && request.kind.group == 'keda.sh' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?jobTargetRef,
+          o.?spec.?maxReplicaCount,
+          o.?spec.?minReplicaCount,
+          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'PyTorchJob' && request.kind.group == 'kubeflow.org' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?elasticPolicy,
+          o.?spec.?pytorchReplicaSpecs,
+          o.?spec.?runPolicy,
+          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'TFJob' && request.kind.group == 'kubeflow.org' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?runPolicy,
+          o.?spec.?selector,
+          o.?spec.?tfReplicaSpecs])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'MPIJob' && request.kind.group == 'kubeflow.org' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?mpiReplicaSpecs,
+          o.?spec.?runPolicy,
+          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'RayCluster' && request.kind.group == 'ray.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?enableInTreeAutoscaling,
+          o.?spec.?headGroupSpec,
+          o.?spec.?selector,
+          o.?spec.?suspend,
+          o.?spec.?workerGroupSpecs])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'RayJob' && request.kind.group == 'ray.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?clusterSelector,
+          o.?spec.?rayClusterSpec,
+          o.?spec.?selector,
+          o.?spec.?shutdownAfterJobFinishes,
+          o.?spec.?submissionMode,
+          o.?spec.?submitterPodTemplate,
+          o.?spec.?suspend])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'RayService' && request.kind.group == 'ray.io' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?rayClusterConfig,
+          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'Job' && request.kind.group == 'batch.volcano.sh' ? (
+        object.?spec != oldObject.?spec && (
+        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
+        [[object, oldObject].map(o, [
+          o.?spec.?selector,
+          o.?spec.?tasks])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Balancer' && request.kind.group == 'balancer.x-k8s.io' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -422,12 +555,32 @@ advise:
     scope: '*'
   - apiGroups: [apps.kruise.io]
     apiVersions: ['*']
-    resources: [clonesets/scale, statefulsets/scale]
+    resources: [clonesets/scale, statefulsets/scale, uniteddeployments/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts/scale]
     operations: [UPDATE]
     scope: '*'
   - apiGroups: [balancer.x-k8s.io]
     apiVersions: ['*']
     resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [pytorchjobs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets/scale]
     operations: [UPDATE]
     scope: '*'
   matchConditions:

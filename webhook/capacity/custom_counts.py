@@ -1,0 +1,181 @@
+"""How the controllers of other projects work out their pods."""
+
+from collections.abc import Iterator
+
+from webhook.capacity.replicas import Count, Keys, Wanted, has_condition, pod_count
+from webhook.capacity.workloads import Adjustment, Loan, Workload
+from webhook.kube import kinds
+from webhook.kube.kinds import Kind
+from webhook.kube.schema import ANY, BOOLEAN, INTEGER, STRING, Schema, merge, under
+from webhook.kube.values import INT32_MAX, INT64_MAX, Object, dig, mapping, text
+
+_JOB_SPEC: Schema = {"parallelism": INTEGER, "completions": INTEGER}
+_RANGE: Schema = {"minReplicas": INTEGER, "maxReplicas": INTEGER}
+# What a Rollout's workloadRef may name, and where each keeps its template.
+LENDERS = {
+    kinds.DEPLOYMENT: ("spec", "template"),
+    kinds.REPLICA_SET: ("spec", "template"),
+    kinds.POD_TEMPLATE: ("template",),
+}
+
+
+def _groups(count: int, pods_each: int, path: Keys) -> Wanted:
+    return Wanted(min(count * pods_each, INT64_MAX), path, pods_each=max(1, pods_each))
+
+
+def _pods_of_a_job(spec: object) -> int:
+    return min(pod_count(dig(spec, "parallelism"), 1), pod_count(dig(spec, "completions"), INT64_MAX))
+
+
+def _replicated_job(item: Object, role: str) -> Wanted:
+    jobs, pods = pod_count(item.get("replicas"), 1), _pods_of_a_job(dig(item, "template", "spec"))
+    if jobs == 1:
+        return Wanted(pods, ("template", "spec", "parallelism"))
+    return _groups(jobs, pods, ("replicas",))
+
+
+def _scaled_job(spec: Object, role: str) -> Wanted:
+    most, pods = pod_count(spec.get("maxReplicaCount"), 100), _pods_of_a_job(spec.get("jobTargetRef"))
+    fewest = _groups(min(pod_count(spec.get("minReplicaCount"), 0), most), pods, ("minReplicaCount",))
+    return fewest._replace(most=min(most * pods, INT64_MAX))
+
+
+def _leaders(spec: Object, role: str) -> Wanted:
+    return Wanted(pod_count(spec.get("replicas"), 1), ("replicas",))
+
+
+def _workers(spec: Object, role: str) -> Wanted:
+    """A leader with no template of its own is one of these. An autoscaler measures only the leaders."""
+    has_leader = type(dig(spec, "leaderWorkerTemplate", "leaderTemplate")) is dict
+    size = max(0, pod_count(dig(spec, "leaderWorkerTemplate", "size"), 1) - has_leader)
+    return _groups(_leaders(spec, role).pods, size, ("replicas",))._replace(is_measured=not has_leader)
+
+
+def _ray_workers(group: Object, role: str) -> Wanted:
+    if group.get("suspend") is True:
+        return Wanted(0, ("suspend",))
+    bounds = {"replicas": 0, "minReplicas": 0, "maxReplicas": INT32_MAX}
+    replicas, fewest, most = (pod_count(group.get(name), default) for name, default in bounds.items())
+    count, hosts = min(max(replicas, fewest), most), pod_count(group.get("numOfHosts"), 1)
+    field = "replicas" if count == replicas else "minReplicas" if count > replicas else "maxReplicas"
+    return _groups(count, hosts, (field,))._replace(most=most * hosts if most < INT32_MAX else None)
+
+
+REPLICATED_JOB = Count({"replicas": INTEGER, "template": {"spec": _JOB_SPEC}}, _replicated_job)
+SCALED_JOB = Count(
+    {"minReplicaCount": INTEGER, "maxReplicaCount": INTEGER, "jobTargetRef": _JOB_SPEC}, _scaled_job
+)
+LEADERS = Count({"replicas": INTEGER}, _leaders)
+WORKERS = Count({"replicas": INTEGER, "leaderWorkerTemplate": {"size": INTEGER}}, _workers)
+RAY_WORKERS = Count(
+    merge(_RANGE, {"replicas": INTEGER, "numOfHosts": INTEGER, "suspend": BOOLEAN}), _ray_workers
+)
+
+
+def by_role(workers_by_default: int = 1) -> Count:
+    """Kubeflow's replica specs. Only the workers are behind a scale subresource."""
+
+    def read(spec: Object, role: str) -> Wanted:
+        pods = pod_count(spec.get("replicas"), workers_by_default if role == "worker" else 1)
+        return Wanted(pods, ("replicas",), is_measured=role == "worker")
+
+    return Count({"replicas": INTEGER}, read)
+
+
+def _idle(workload: Workload, is_finished: bool = False) -> Workload:
+    return workload._replace(wanted=workload.wanted._replace(pods=0, most=None, is_finished=is_finished))
+
+
+def _up_to(workload: Workload, most: int | None) -> Workload:
+    return workload._replace(wanted=workload.wanted._replace(most=most))
+
+
+def halted_by(flag: Keys, *endings: str) -> Adjustment:
+    """No pods while the flag is true, and none ever again with one of these conditions."""
+
+    def apply(workload: Workload) -> Iterator[Workload]:
+        has_ended = has_condition(mapping(workload.body.get("status")), endings)
+        yield _idle(workload, has_ended) if has_ended or dig(workload.body, *flag) is True else workload
+
+    return Adjustment(merge(under(flag, BOOLEAN), {"status": {"conditions": ANY}} if endings else {}), apply)
+
+
+TRAINING = halted_by(("spec", "runPolicy", "suspend"), "Succeeded", "Failed")
+
+
+def _elastic(workload: Workload) -> Iterator[Workload]:
+    most = pod_count(dig(workload.body, "spec", "elasticPolicy", "maxReplicas"), 0)
+    grows = workload.wanted.is_measured and most > workload.wanted.pods
+    yield from TRAINING.apply(_up_to(workload, most) if grows else workload)
+
+
+def _volcano(workload: Workload) -> Iterator[Workload]:
+    phase = dig(workload.body, "status", "state", "phase")
+    has_ended = phase in ("Completed", "Failed", "Terminated")
+    yield _idle(workload, has_ended) if has_ended or phase == "Aborted" else workload
+
+
+ELASTIC_TRAINING = Adjustment(merge(TRAINING.fields, {"spec": {"elasticPolicy": _RANGE}}), _elastic)
+VOLCANO = Adjustment({"status": {"state": {"phase": ANY}}}, _volcano)
+
+
+def ray_cluster_at(*place: str) -> Adjustment:
+    """Only Ray's own autoscaler takes a group up to its maximum."""
+
+    def apply(workload: Workload) -> Iterator[Workload]:
+        cluster = mapping(dig(workload.body, *place))
+        if cluster.get("suspend") is True:
+            yield _idle(workload)
+        else:
+            yield workload if cluster.get("enableInTreeAutoscaling") is True else _up_to(workload, None)
+
+    return Adjustment(under(place, {"suspend": BOOLEAN, "enableInTreeAutoscaling": BOOLEAN}), apply)
+
+
+_CLUSTER_OF_A_JOB = ray_cluster_at("spec", "rayClusterSpec")
+
+
+def _ray_job(workload: Workload) -> Iterator[Workload]:
+    spec, is_submitter = mapping(workload.body.get("spec")), "submitterPodTemplate" in workload.template_path
+    if is_submitter and spec.get("submissionMode") not in (None, "", "K8sJobMode"):
+        return
+    if not is_submitter and spec.get("clusterSelector"):
+        return
+    has_ended = dig(workload.body, "status", "jobDeploymentStatus") in ("Complete", "Failed")
+    # The cluster outlives the job unless it is told not to.
+    if has_ended and (is_submitter or spec.get("shutdownAfterJobFinishes") is True):
+        yield _idle(workload, is_finished=True)
+    elif spec.get("suspend") is True:
+        yield _idle(workload)
+    else:
+        yield from _CLUSTER_OF_A_JOB.apply(workload)
+
+
+_RAY_JOB: Schema = {
+    "spec": {
+        "suspend": BOOLEAN,
+        "shutdownAfterJobFinishes": BOOLEAN,
+        "submissionMode": STRING,
+        "clusterSelector": ANY,
+    },
+    "status": {"jobDeploymentStatus": ANY},
+}
+RAY_JOB = Adjustment(merge(_CLUSTER_OF_A_JOB.fields, _RAY_JOB), _ray_job)
+
+
+def _workload_ref(workload: Workload) -> Iterator[Workload]:
+    reference = mapping(dig(workload.body, "spec", "workloadRef"))
+    kind = Kind.of(text(reference.get("apiVersion")), text(reference.get("kind")))
+    if kind not in LENDERS or not text(reference.get("name")):
+        yield workload
+        return
+    retires_it = kind == kinds.DEPLOYMENT and reference.get("scaleDown") in ("onsuccess", "progressively")
+    yield workload._replace(
+        template_path=("spec", "workloadRef"),
+        template={"metadata": {"labels": dig(workload.body, "spec", "selector", "matchLabels")}},
+        loan=Loan(kind, reference["name"], retires_it),
+    )
+
+
+_REFERENCE: Schema = dict.fromkeys(("apiVersion", "kind", "name", "scaleDown"), STRING)
+WORKLOAD_REF = Adjustment({"spec": {"workloadRef": _REFERENCE, "selector": ANY}}, _workload_ref)
