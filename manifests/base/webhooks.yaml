@@ -307,8 +307,10 @@ webhooks:
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?scaleStrategy,
           o.?spec.?selector,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?template,
+          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'DaemonSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?selector,
@@ -333,7 +335,8 @@ webhooks:
         [[object, oldObject].map(o, [
           o.?spec.?burstReplicas,
           o.?spec.?selector,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?template,
+          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Job' && request.kind.group == 'batch' ? (
         [[object, oldObject].map(o, [
           o.?metadata.?annotations[?'argocd.argoproj.io/hook'],
@@ -406,6 +409,7 @@ webhooks:
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
+          o.?spec.?strategy,
           o.?spec.?template,
           o.?spec.?workloadRef])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'UnitedDeployment' && request.kind.group == 'apps.kruise.io' ? (
@@ -422,6 +426,7 @@ webhooks:
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
+          o.?spec.?strategy,
           o.?spec.?template,
           o.?spec.?test])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'LeaderWorkerSet' && request.kind.group == 'leaderworkerset.x-k8s.io' ? (
@@ -430,6 +435,7 @@ webhooks:
         [[object, oldObject].map(o, [
           o.?spec.?leaderWorkerTemplate,
           o.?spec.?replicas,
+          o.?spec.?rolloutStrategy,
           o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'JobSet' && request.kind.group == 'jobset.x-k8s.io' ? (
         object.?spec != oldObject.?spec && (

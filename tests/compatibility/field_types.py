@@ -4,7 +4,7 @@ A field is written `spec.containers.[].resources.limits.*`: `[]` is any item, an
 """
 
 from webhook.engine import Engine
-from webhook.kube.schema import MapOf
+from webhook.kube.schema import Each, MapOf
 from webhook.rules.facts import Facts
 from webhook.rules.model import Subject
 
@@ -25,6 +25,9 @@ def declared_fields(all_reads):
 def _fields(schema):
     if isinstance(schema, MapOf):
         yield "*"
+    elif isinstance(schema, Each):
+        yield "*"
+        yield from (f"*.{rest}" for rest in _fields(schema.items))
     elif isinstance(schema, list | dict):
         for step, inner in schema.items() if isinstance(schema, dict) else [("[]", schema[0])]:
             step = step.replace(".", "~")

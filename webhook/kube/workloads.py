@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
-from webhook.kube.schema import QUANTITY, MapOf, Schema, merge, under
+from webhook.kube.schema import IN_LIST, QUANTITY, MapOf, Schema, merge, under
 
 Places = Mapping[Kind, tuple[tuple[str, ...], ...]]
 
@@ -13,7 +13,10 @@ JOBS: Places = {
     kinds.JOB: ((),),
     kinds.CRON_JOB: (("spec", "jobTemplate"),),
     kinds.ADVANCED_CRON_JOB: (("spec", "template", "jobTemplate"),),
+    kinds.JOB_SET: (("spec", "replicatedJobs", IN_LIST, "template"),),
 }
+# Each path leads to a Job's spec itself.
+JOB_SPECS: Places = {kinds.SCALED_JOB: (("spec", "jobTargetRef"),)}
 BROADCAST_JOBS: Places = {
     kinds.BROADCAST_JOB: ((),),
     kinds.ADVANCED_CRON_JOB: (("spec", "template", "broadcastJobTemplate"),),

@@ -1,8 +1,7 @@
 """The `workloads` section of the config: kinds that the user declares."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, NoReturn, Protocol, Self
+from typing import NamedTuple
 
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.replicas import Keys, fixed, replicas_at
@@ -10,6 +9,7 @@ from webhook.capacity.workloads import Template, WorkloadKind, WorkloadKinds
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import IN_EACH
+from webhook.loader.config_entry import Entry
 from webhook.text import quote
 
 # These names end up in the API server's match conditions and in RBAC, so they are held to its grammar.
@@ -20,17 +20,6 @@ _PLURAL = re.compile(_LABEL)
 _PATH = re.compile(r"[A-Za-z0-9_][-A-Za-z0-9_]{0,62}(\.[A-Za-z0-9_][-A-Za-z0-9_]{0,62}){0,15}")
 _MOST_KINDS = 100
 _MOST_TEMPLATES = 20
-
-
-class Entry(Protocol):
-    """A value of the config file, which knows its line."""
-
-    @property
-    def is_null(self) -> bool: ...
-    def fail(self, message: str) -> NoReturn: ...
-    def text(self) -> str: ...
-    def items(self) -> Sequence[Self]: ...
-    def fields(self, known: Collection[str] | None = None, what: str = "key") -> Mapping[str, Self]: ...
 
 
 class _Pods(NamedTuple):
@@ -52,7 +41,7 @@ def read_workloads(section: Entry | None) -> WorkloadKinds:
 
 
 def _row(entry: Entry) -> WorkloadKind:
-    fields = _given(entry, ("apiVersion", "kind", "pods", "plural", "scale"))
+    fields = entry.given(("apiVersion", "kind", "pods", "plural", "scale"))
     for name in ("apiVersion", "kind", "pods"):
         if name not in fields:
             entry.fail(f"{name} is missing; a declared kind needs apiVersion, kind and pods")
@@ -98,7 +87,7 @@ def _kind(api_version: Entry, name: Entry) -> Kind:
 
 
 def _pods(entry: Entry) -> _Pods:
-    paths = {name: _path(value) for name, value in _given(entry, ("template", "replicas", "each")).items()}
+    paths = {name: _path(value) for name, value in entry.given(("template", "replicas", "each")).items()}
     if "template" not in paths:
         entry.fail("template is missing; write the path of a pod template, such as spec.template")
     each = (*paths["each"], IN_EACH) if "each" in paths else ()
@@ -126,10 +115,6 @@ def _contradicts(one: _Pods, other: _Pods) -> bool:
 
 def _starts(path: Keys, prefix: Keys) -> bool:
     return path[: len(prefix)] == prefix
-
-
-def _given(entry: Entry, known: Collection[str]) -> dict[str, Entry]:
-    return {name: value for name, value in entry.fields(known).items() if not value.is_null}
 
 
 def _path(entry: Entry) -> Keys:

@@ -5,7 +5,6 @@ from functools import cache
 from itertools import islice
 
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
-from webhook.capacity.workloads import WorkloadKinds
 from webhook.kube.kinds import WORKLOAD
 from webhook.kube.percent import parse_digits
 from webhook.kube.quantity import ACCEPTED_FORMS
@@ -21,10 +20,10 @@ from webhook.kube.schema import (
     mismatches,
 )
 from webhook.kube.workloads import POD_QUANTITIES
-from webhook.rules import int_or_percent
 from webhook.rules.facts import Facts
-from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
+from webhook.rules.model import Mode, Rule, Stage, Subject, Violation
 from webhook.rules.reads import FieldTypes, combine
+from webhook.rules.released_types import released_types
 from webhook.text import quote
 
 FIELD_TYPE = "field-type"
@@ -33,19 +32,16 @@ _MOST = 20_001
 
 
 def field_type_rule(settled: Iterable[Rule], newer: Iterable[Rule]) -> Rule:
-    """A wrong type in a field that only the `newer` rules read warns, unless the config names this rule."""
-    settled_reads = [{WORKLOAD: {"spec": POD_QUANTITIES}}, *(rule.reads for rule in _at_admission(settled))]
+    """A wrong type in a field new since the first release warns, unless the config names this rule."""
     all_reads = [
-        *settled_reads,
+        {WORKLOAD: {"spec": POD_QUANTITIES}},
+        *(rule.reads for rule in _at_admission(settled)),
         *(each for rule in _at_admission(newer) for each in (rule.reads, rule.consults)),
     ]
 
     @cache
-    def known_types(only_settled: bool) -> FieldTypes:
-        if not only_settled:
-            return FieldTypes(all_reads, KNOWN_WORKLOADS)
-        older_kinds = WorkloadKinds(row for row in KNOWN_WORKLOADS if not row.is_recent)
-        return FieldTypes(map(_as_released, settled_reads), older_kinds)
+    def known_types() -> FieldTypes:
+        return FieldTypes(all_reads, KNOWN_WORKLOADS)
 
     def field_type(subject: Subject, facts: Facts) -> Iterator[Violation]:
         """A field that a rule reads holds the wrong type, or an invalid quantity.
@@ -54,12 +50,11 @@ def field_type_rule(settled: Iterable[Rule], newer: Iterable[Rule]) -> Rule:
         these in built-in kinds. It stores them in the templates of custom resources, whose controller
         then cannot decode the object.
         """
-        types = facts.types or known_types(False)
+        types = facts.types or known_types()
         if subject.view(types.conforms):
             return
         denied = {
-            path
-            for path, _, _ in islice(mismatches(subject.body, known_types(True).schema(subject.kind)), _MOST)
+            path for path, _, _ in islice(mismatches(subject.body, released_types(subject.kind)), _MOST)
         }
         for path, value, wanted in mismatches(subject.body, types.schema(subject.kind)):
             shown = quote(value)
@@ -72,13 +67,6 @@ def field_type_rule(settled: Iterable[Rule], newer: Iterable[Rule]) -> Rule:
             )
 
     return Rule(FIELD_TYPE, field_type, Mode.DENY, combine(all_reads))
-
-
-def _as_released(reads: Reads) -> Reads:
-    """Without the kinds and fields that a rule has learned since the first release."""
-    if reads is int_or_percent.READS:
-        return int_or_percent.RELEASED_READS
-    return {kind: schema for kind, schema in reads.items() if kind not in KNOWN_WORKLOADS.recent}
 
 
 def _at_admission(rules: Iterable[Rule]) -> list[Rule]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from webhook.kube.kinds import JOB
-from webhook.kube.schema import ANY, INTEGER, STRING
+from webhook.kube.kinds import JOB, JOB_SET, SCALED_JOB
+from webhook.kube.paths import Path
+from webhook.kube.schema import ANY, INTEGER, STRING, Schema, reach
 from webhook.kube.values import Object, dig, integer, is_blank, mapping, mappings
-from webhook.kube.workloads import JOBS, at_each
+from webhook.kube.workloads import JOB_SPECS, JOBS, at_each
 from webhook.rules.facts import Facts
 from webhook.rules.model import Change, Reads, Stage, Subject, Violation
 from webhook.rules.reads import combine
@@ -18,14 +19,11 @@ _KUEUE_ANNOTATIONS = (
 )
 _CRON_CONTROLLERS = ("system:serviceaccount:kube-system:cronjob-controller", "system:kube-controller-manager")
 
-_SPEC_READS = at_each(
-    JOBS,
-    {
-        "metadata": {"annotations": dict.fromkeys(_KUEUE_ANNOTATIONS, STRING)},
-        "spec": {"parallelism": INTEGER, "completions": INTEGER, "managedBy": STRING, "scheduling": ANY},
-    },
+_SPEC: Schema = {"parallelism": INTEGER, "completions": INTEGER, "managedBy": STRING, "scheduling": ANY}
+_JOB: Schema = {"metadata": {"annotations": dict.fromkeys(_KUEUE_ANNOTATIONS, STRING)}, "spec": _SPEC}
+READS: Reads = combine(
+    [at_each(JOBS, _JOB), at_each(JOB_SPECS, _SPEC), {JOB: {"status": {"conditions": ANY}}}]
 )
-READS: Reads = combine([_SPEC_READS, {JOB: {"status": {"conditions": [{"type": ANY, "status": ANY}]}}}])
 
 
 def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
@@ -36,18 +34,18 @@ def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
     would stop the schedule. Mode `fix` only warns in CronJob and AdvancedCronJob templates, and when an
     update also changes `completions`. No mode does more than warn where something else depends on the
     number: `managedBy` naming another controller, a Kueue annotation, or `spec.scheduling`. A work queue
-    (no `completions`) and `completions: 0` pass, and so does a finished Job in `audit`.
+    (no `completions`) and `completions: 0` pass, and so does a finished Job in `audit`. The Job specs of a
+    JobSet or a ScaledJob are never patched, and only warn unless `rules` sets this rule to `deny`.
     """
     # A status that comes with a write is dropped, and that Job runs again.
     if facts.stage is Stage.AUDIT and _is_finished(subject):
         return
-    for place in JOBS[subject.kind]:
-        job = mapping(dig(subject.body, *place))
+    for place, job in _jobs_in(subject):
         spec = mapping(job.get("spec"))
         wanted, completions = integer(spec.get("parallelism")), integer(spec.get("completions"))
         if wanted is None or completions is None or not wanted > completions >= 1:
             continue
-        path = (*place, "spec", "parallelism")
+        path = (*place, "parallelism")
         shared = _is_shared(job)
         resized = subject.old is not None and integer(subject.old.spec.get("completions")) != completions
         limit = quote(completions)
@@ -57,10 +55,19 @@ def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
             f"so only {counted(completions, 'pod')} will ever run",
             f"lower it to {limit} or raise completions",
             size=wanted - completions,
-            patch=() if place or shared or resized else (Change(path, completions),),
+            patch=() if subject.kind != JOB or shared or resized else (Change(path, completions),),
             patch_note=f"sets it to {limit}",
             advisory=shared,
+            provisional=subject.kind in (JOB_SET, SCALED_JOB),
         )
+
+
+def _jobs_in(subject: Subject) -> Iterator[tuple[Path, Object]]:
+    """Each Job or template of one, with the path of its spec."""
+    for keys in JOBS.get(subject.kind, ()):
+        yield from (((*path, "spec"), mapping(job)) for path, job in reach(subject.body, keys))
+    for keys in JOB_SPECS.get(subject.kind, ()):
+        yield from ((path, {"spec": spec}) for path, spec in reach(subject.body, keys))
 
 
 def is_spawned(subject: Subject) -> bool:

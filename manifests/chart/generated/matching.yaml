@@ -275,8 +275,10 @@ validate:
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
+          o.?spec.?scaleStrategy,
           o.?spec.?selector,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?template,
+          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'DaemonSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?selector,
@@ -301,7 +303,8 @@ validate:
         [[object, oldObject].map(o, [
           o.?spec.?burstReplicas,
           o.?spec.?selector,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?template,
+          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Job' && request.kind.group == 'batch' ? (
         [[object, oldObject].map(o, [
           o.?metadata.?annotations[?'argocd.argoproj.io/hook'],
@@ -374,6 +377,7 @@ validate:
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
+          o.?spec.?strategy,
           o.?spec.?template,
           o.?spec.?workloadRef])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'UnitedDeployment' && request.kind.group == 'apps.kruise.io' ? (
@@ -390,6 +394,7 @@ validate:
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
+          o.?spec.?strategy,
           o.?spec.?template,
           o.?spec.?test])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'LeaderWorkerSet' && request.kind.group == 'leaderworkerset.x-k8s.io' ? (
@@ -398,6 +403,7 @@ validate:
         [[object, oldObject].map(o, [
           o.?spec.?leaderWorkerTemplate,
           o.?spec.?replicas,
+          o.?spec.?rolloutStrategy,
           o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'JobSet' && request.kind.group == 'jobset.x-k8s.io' ? (
         object.?spec != oldObject.?spec && (
