@@ -145,7 +145,7 @@ def test_users_text_stays_text(check, output):
     name = HOSTILE.replace("\0", "") + "\udcff"
     check.write(f"{name}.json", body)
     check.write("raw.json", f'{{"apiVersion": "batch/v1", "kind": "Job", "spec": {raw}}}')
-    check.write(f"{name}.yaml", "a: [")
+    check.write(f"{name}.yaml", "apiVersion: [")
 
     result = draftmark("check", ".", "-o", output, env=os.environ | {"PYTHONIOENCODING": "ascii:strict"})
     assert result.returncode == 2

@@ -11,6 +11,7 @@ from webhook.kube.discovery import Resource
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.schema import trimmed
 from webhook.kube.values import Object, dig, mapping, text, with_field
+from webhook.kube.variables import is_variable
 from webhook.objects.subject import FileSubject
 from webhook.output.report import Failure
 from webhook.rules.model import Stage
@@ -48,7 +49,7 @@ class StoredObjects:
         if not isinstance(resource, Resource):
             return None
         is_judged = subject.kind in self._fields or subject.owners
-        if not (is_judged and subject.name):
+        if not (is_judged and subject.name) or is_variable(subject.name) or is_variable(subject.namespace):
             return None
         try:
             return self._read(

@@ -1,17 +1,20 @@
 """The objects of the files, as each other's neighbours."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache
 from itertools import chain
 
+from webhook.check.variables import VARIABLE, Variables
 from webhook.engine import Plan
 from webhook.kube.discovery import Resource, Unserved, is_built_in_group
 from webhook.kube.kinds import POD, Kind
 from webhook.kube.nodes import NodeShape
+from webhook.kube.paths import Path
 from webhook.kube.schema import trimmed
 from webhook.kube.values import dig
+from webhook.kube.variables import is_variable
 from webhook.loader.manifests import STDIN_NAME
 from webhook.objects.index import Entry, Index
 from webhook.objects.lookups import Query, SelectedBy
@@ -30,6 +33,7 @@ _AMBIGUOUS = Unknown(
     "the input has an object that it needs more than once; check one rendered overlay at a time"
 )
 _UNKNOWN_KIND = Unknown("a kind that is not known makes some of the pods; declare it under `workloads`")
+_NAMED_BY_VARIABLE = VARIABLE._replace(coverage=Coverage.PARTIAL)
 # No real Pod has such a name.
 _UNKNOWN_PODS = "/"
 
@@ -65,8 +69,13 @@ class FileReader(Reader):
         self._folder_of = cache(_folder)
         # The file of the object under review.
         self._file = ""
+        self.variables = Variables(plan)
+        # The names of the kinds that have an object which could be any: in one scope, or under None in all.
+        self._unidentified: set[tuple[str | None, str]] = set()
 
-    def add(self, subject: Subject) -> None:
+    def add(self, subject: Subject, variables: Mapping[Path, str]) -> None:
+        if variables and subject.origin:
+            self._add_variables(subject, self._scope(subject.namespace, subject.origin.file), variables)
         # Any custom kind may be an autoscaler's target.
         is_wanted = subject.kind in self._needs.fields or not is_built_in_group(subject.kind.group)
         if not (is_wanted and subject.name and subject.origin):
@@ -104,11 +113,25 @@ class FileReader(Reader):
     def has(self, kind: Kind, namespace: str | None, name: str) -> bool:
         return self._index.entry(kind, self._scope(namespace, self._file), name) is not None
 
+    def may_have(self, kind: Kind, namespace: str | None, name: str) -> bool:
+        """Whether the object may be in the files, once their variables are filled in."""
+        if is_variable(name) or is_variable(namespace):
+            return True
+        return any(
+            (scope, kind.name) in self._unidentified for scope in (None, self._scope(namespace, self._file))
+        )
+
     def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
         scope = self._scope(namespace, self._file)
+        if is_variable(name):
+            return VARIABLE
         if entry := self._index.entry(kind, scope, name):
-            nearest = self._nearest(kind, scope, name, entry)
-            return self._index.decode(nearest, kind, namespace) if nearest else _AMBIGUOUS
+            if (nearest := self._nearest(kind, scope, name, entry)) is None:
+                return _AMBIGUOUS
+            found = self._index.decode(nearest, kind, namespace)
+            return VARIABLE if self.variables.hides(found) else found
+        if self.may_have(kind, namespace, name):
+            return VARIABLE
         if namespace == "":
             return _CLUSTER_SCOPED
         return ABSENT if self._is_complete else _NOT_IN_FILES
@@ -118,12 +141,21 @@ class FileReader(Reader):
     ) -> Listing:
         scope, found = self._scope(namespace, self._file), []
         gap = None if self._is_complete else _NOT_IN_FILES
+        if self.variables.may_miss(kinds, scope, where):
+            gap = VARIABLE
+        elif self._unidentified and (
+            is_variable(namespace) or any((None, kind.name) in self._unidentified for kind in kinds)
+        ):
+            gap = gap or _NAMED_BY_VARIABLE
         for kind, name, entry in self._index.candidates(kinds, scope, where):
             if (nearest := self._nearest(kind, scope, name, entry)) is None:
                 gap = _AMBIGUOUS
             elif self._index.matches(subject := self._index.decode(nearest, kind, namespace), where):
                 if name.startswith(_UNKNOWN_PODS):
                     gap = _UNKNOWN_KIND if isinstance(where, SelectedBy) else gap
+                    continue
+                if self.variables.hides(subject, where):
+                    gap = VARIABLE
                     continue
                 found.append(subject)
                 if len(found) == limit:
@@ -135,7 +167,17 @@ class FileReader(Reader):
 
     def _scope(self, namespace: str | None, file: str) -> str:
         """Objects that name no namespace belong with their folder or stream. No namespace has a slash."""
-        return f"/{self._folder_of(file)}" if namespace is None else namespace
+        if namespace is None:
+            return f"/{self._folder_of(file)}"
+        # Another folder may give the same variable another value.
+        return f"{namespace}/{self._folder_of(file)}" if "$" in namespace else namespace
+
+    def _add_variables(self, subject: Subject, scope: str, variables: Mapping[Path, str]) -> None:
+        self.variables.add(subject, scope, variables)
+        if is_variable(subject.namespace):
+            self._unidentified.add((None, subject.kind.name))
+        elif is_variable(subject.name) or is_variable(subject.api_version):
+            self._unidentified.add((scope, subject.kind.name))
 
     def _add_unknown_pods(self, subject: Subject, scope: str) -> None:
         """An object of a kind that we do not know may have pods, and they count under a budget."""
@@ -168,12 +210,16 @@ class AppliedReader(Reader):
         return self._stored
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
-        source = self._files if self._files.has(kind, namespace, name) else self._stored
-        return source.get(kind, namespace, name)
+        if self._files.has(kind, namespace, name) or is_variable(name) or is_variable(namespace):
+            return self._files.get(kind, namespace, name)
+        found = self._stored.get(kind, namespace, name)
+        return VARIABLE if found is ABSENT and self._files.may_have(kind, namespace, name) else found
 
     def list(
         self, kinds: frozenset[Kind], namespace: str | None, where: Query | None, limit: int | None
     ) -> Listing:
+        if is_variable(namespace):
+            return self._files.list(kinds, namespace, where, limit)
         stored = self._stored.list(kinds, namespace, where, None)
         kept = [each for each in stored.items if not self._files.has(each.kind, namespace, each.name)]
         return self._files.list(kinds, namespace, where, limit).join(stored._replace(items=kept[:limit]))

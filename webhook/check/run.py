@@ -1,14 +1,19 @@
 """One check: read the files, then judge each object among the others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
+from webhook.check import patches
 from webhook.check.reader import AppliedReader, FileReader
 from webhook.engine import Engine, Finding, Skipped
+from webhook.kube.paths import Path
 from webhook.kube.values import Object, dig, text
 from webhook.loader.manifests import Document, Loaded, PackedDocument, PassedOver
 from webhook.objects.subject import FileSubject
+from webhook.output.coverage import Coverage
 from webhook.output.report import Entry, Report
 from webhook.rules.facts import Facts
 from webhook.rules.model import Stage
@@ -16,6 +21,10 @@ from webhook.rules.model import Stage
 # It brings in the Kubernetes client, which most checks do without.
 if TYPE_CHECKING:
     from webhook.check.applying import StoredObjects
+
+
+# It is told of each object that has findings.
+Observer = Callable[[Document, FileSubject, Sequence[Finding]], None]
 
 
 class Check:
@@ -26,7 +35,13 @@ class Check:
         self._engine, self._namespace, self._stored = engine, namespace, stored
         self._files = FileReader(engine.plan, is_complete or stored is not None)
         reader = AppliedReader(self._files, stored.reader, stored.defined) if stored else self._files
-        self._facts = Facts(engine.config.capacity, reader)
+        self._facts = Facts(engine.config.capacity, reader, datetime.now(UTC))
+        self._variables = self._files.variables
+        self._variables.trace = self._facts.trace
+        self._coverage = Coverage()
+        self._coverage.rules = {rule.id for rule in engine.rules(Stage.CHECK)}
+        self._has_patches = False
+        self._observe: Observer | None = None
         # The faults of stored objects, as told at files that seem to change nothing.
         self._bystanders: set[Entry] = set()
         plan = engine.plan
@@ -37,32 +52,23 @@ class Check:
             for kind in (*plan.reads(rule), *(plan.other_sides(rule) if stored else ()))
         }
 
-    def run(self, everything: Iterable[Loaded]) -> Report:
-        report = Report()
+    def run(self, everything: Iterable[Loaded], observe: Observer | None = None) -> Report:
+        report, self._observe = Report(coverage=self._coverage), observe
         # In the files' order: the findings of an object, or an object that waits for the second pass.
         queue: list[list[Entry] | tuple[PackedDocument, Object | None]] = []
         for loaded in everything:
             if isinstance(loaded, Document):
-                report.objects += 1
-                subject = self._subject(loaded)
-                old = self._stored.stored_body(subject) if self._stored else None
-                subject = self._applied(subject, old)
-                self._files.add(subject)
-                if subject.kind in self._waits_for_others or (self._stored and subject.owners):
-                    queue.append((loaded.pack(), old))
-                elif entries := list(self._judge(loaded, subject)):
-                    queue.append(entries)
+                if waiting := self._first_pass(loaded, report):
+                    queue.append(waiting)
             elif isinstance(loaded, PassedOver):
                 report.passed_over += 1
                 report.passed_over_by_reason[loaded.reason] += 1
             else:
                 report.errors.append(loaded)
         for waiting in queue:
-            if isinstance(waiting, tuple):
-                document = waiting[0].unpack()
-                waiting = list(self._judge(document, self._applied(self._subject(document), waiting[1])))
-            report.findings += waiting
-        report.skipped = self._engine.skipped(self._facts, Stage.CHECK)
+            report.findings += self._second_pass(*waiting) if isinstance(waiting, tuple) else waiting
+        report.skipped = [*map(self._variables.explained, self._engine.skipped(self._facts, Stage.CHECK))]
+        report.skipped += [patches.SKIPPED] * self._has_patches
         if self._stored:
             report.findings = _once_each(report.findings, self._bystanders)
             report.errors += self._stored.failures()
@@ -70,10 +76,42 @@ class Check:
                 Skipped("*", f"stored {kind.resource} could not be read, so those of the files count as new")
                 for kind in sorted(self._stored.unreadable)
             ]
+        report.excepted = [entry for entry in report.findings if entry.finding.excuse]
+        report.findings = [entry for entry in report.findings if not entry.finding.excuse]
         return report
 
-    def _subject(self, document: Document) -> FileSubject:
+    def _first_pass(
+        self, document: Document, report: Report
+    ) -> list[Entry] | tuple[PackedDocument, Object | None]:
+        variables, is_patch = document.variables(), document.is_patch
+        subject = self._subject(document, variables)
+        report.objects += 1
+        report.exempt += self._engine.is_exempt(subject)
+        if variables:
+            self._variables.note_example(document, subject.kind, variables)
+        old = None
+        if not is_patch:
+            old = self._stored.stored_body(subject) if self._stored else None
+            subject = self._applied(subject, old)
+            self._files.add(subject, variables)
+        if (
+            subject.kind in self._waits_for_others
+            or self._engine.config.reads_namespace_labels
+            or (self._stored and subject.owners)
+        ):
+            return document.pack(), old
+        return self._judge(document, subject, variables, is_patch)
+
+    def _second_pass(self, packed: PackedDocument, old: Object | None) -> list[Entry]:
+        document = packed.unpack()
+        variables = document.variables()
+        subject = self._applied(self._subject(document, variables), old)
+        return self._judge(document, subject, variables, document.is_patch)
+
+    def _subject(self, document: Document, variables: Mapping[Path, str]) -> FileSubject:
         subject = document.subject(self._namespace)
+        if variables:
+            subject = self._variables.masked(subject, variables)
         if "status" in subject.body:  # The API server discards it: an exported, finished Job runs again.
             return subject.with_body(subject.body | {"status": None})
         return subject
@@ -81,21 +119,46 @@ class Check:
     def _applied(self, subject: FileSubject, old: Object | None) -> FileSubject:
         return self._stored.as_applied(subject, old) if self._stored else subject
 
-    def _judge(self, document: Document, subject: FileSubject) -> Iterator[Entry]:
-        for finding in self._engine.judge(subject, self._facts):
-            entry = _entry(finding, document, subject)
-            if finding.is_retold and self._stored and self._stored.seems_unchanged(subject):
-                self._bystanders.add(entry)
-            yield entry
+    def _judge(
+        self, document: Document, subject: FileSubject, variables: Mapping[Path, str], is_patch: bool
+    ) -> list[Entry]:
+        findings = self._judge_patch(subject) if is_patch else self._engine.verdict(subject, self._facts)
+        if variables:
+            findings = self._variables.certain(findings, subject, variables, self._facts)
+        unjudged = self._coverage.rules if is_patch else self._engine.unjudged(subject, self._facts)
+        self._coverage.add(subject, unjudged)
+        if not findings:
+            return []
+        if self._observe:
+            self._observe(document, subject, findings)
+        template = document.template
+        entries = [_entry(finding, document, subject, template) for finding in findings]
+        if (
+            self._stored
+            and any(each.is_retold for each in findings)
+            and self._stored.seems_unchanged(subject)
+        ):
+            self._bystanders.update(entry for entry in entries if entry.finding.is_retold)
+        return entries
+
+    def _judge_patch(self, patch: FileSubject) -> list[Finding]:
+        self._has_patches = True
+        alone = Facts(
+            self._engine.config.capacity, patches.OnlyNamespaces(self._facts.reader), self._facts.now
+        )
+        judge = partial(self._engine.verdict, facts=alone)
+        return patches.judge_patch(patch, judge, self._engine.plan.workload_kinds)
 
 
-def _entry(finding: Finding, document: Document, subject: FileSubject) -> Entry:
+def _entry(finding: Finding, document: Document, subject: FileSubject, template: str) -> Entry:
     position = document.position(finding.path)
     if subject.kind.name == "Secret":  # Reports end up in CI logs.
         position = replace(position, source="")
     name = subject.name or text(dig(subject.body, "metadata", "generateName"))
     namespace = "" if subject.is_cluster_scoped else subject.namespace or ""
-    return Entry(finding, subject.api_version, subject.kind.name, namespace, name, position=position)
+    return Entry(
+        finding, subject.api_version, subject.kind.name, namespace, name, position=position, source=template
+    )
 
 
 def _once_each(entries: list[Entry], bystanders: set[Entry]) -> list[Entry]:

@@ -1,34 +1,52 @@
 """The files that the paths on a command line stand for."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
-from webhook.output.report import Failure
+from webhook.output.report import Failure, PassReason
 
 STDIN = "-"
 _EXTENSIONS = (".yaml", ".yml", ".json")
+_EDITOR_FOLDERS = frozenset(
+    (
+        ".cursor",
+        ".devcontainer",
+        ".fleet",
+        ".history",
+        ".idea",
+        ".settings",
+        ".theia",
+        ".vs",
+        ".vscode",
+        ".zed",
+    )
+)
+# An Emacs lock is a link to nowhere.
+_EDITOR_FILES = (".#", ".devcontainer.json")
 
 
 class Input(NamedTuple):
     path: str
     # Found in a folder, as opposed to named by the user.
     in_folder: bool
+    # Why it is not to be read, going by where it is.
+    passed_over: PassReason | None = None
 
 
 def inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Iterator[Input | Failure]:
     """Each file once. Folders are read to any depth, in the order of their names."""
-    folders: set[tuple[int, int]] = set()
+    folders: set[Hashable] = set()
     named = {os.path.abspath(path): False for path in paths if not os.path.isdir(path)}
     is_excluded = partial(_is_excluded, [os.path.normpath(pattern) for pattern in exclude])
     for path in filterfalse(is_excluded, paths):
         is_folder = path != STDIN and os.path.isdir(path)
         for found in _walk(path, folders, is_excluded) if is_folder else [Input(path, in_folder=False)]:
             if named and isinstance(found, Input) and (absolute := os.path.abspath(found.path)) in named:
-                if named[absolute]:
+                if named[absolute] or found.passed_over:  # A named file is read wherever it is.
                     continue
                 named[absolute] = True
             yield found
@@ -41,27 +59,35 @@ def _is_excluded(patterns: Sequence[str], path: str) -> bool:
     )
 
 
-def _walk(
-    top: str, seen: set[tuple[int, int]], is_excluded: Callable[[str], bool]
-) -> Iterator[Input | Failure]:
+def _walk(top: str, seen: set[Hashable], is_excluded: Callable[[str], bool]) -> Iterator[Input | Failure]:
     # Linked folders wait until the end, so that files are reported under their real names where possible.
-    pending, linked = [top], list[str]()
+    pending: list[tuple[str, PassReason | None]] = [(top, None)]
+    linked: list[tuple[str, PassReason | None]] = []
     while pending or linked:
-        folder = (pending or linked).pop()
+        folder, reason = (pending or linked).pop()
         try:
             status = os.stat(folder)
-            if (status.st_dev, status.st_ino) in seen:
+            # A folder that is passed over may still be named, or linked to, and is then read.
+            if (identity := (status.st_dev, status.st_ino, reason)) in seen:
                 continue
-            seen.add((status.st_dev, status.st_ino))
+            seen.add(identity)
             files, subfolders = _list(folder)
         except OSError as error:
             yield Failure(f"cannot read the folder: {error.strerror}", folder)
             continue
         prefix = "" if folder == os.curdir else os.path.join(folder, "")
-        for path in filterfalse(is_excluded, (prefix + name for name in files)):
-            yield Input(path, in_folder=True)
-        for path in filterfalse(is_excluded, (prefix + name for name in reversed(subfolders))):
-            (linked if os.path.islink(path) else pending).append(path)
+        for name in files:
+            if not is_excluded(path := prefix + name):
+                yield Input(path, True, PassReason.EDITOR if name.startswith(_EDITOR_FILES) else reason)
+        for name in reversed(subfolders):
+            if not is_excluded(path := prefix + name):
+                (linked if os.path.islink(path) else pending).append((path, reason or _reason(name, files)))
+
+
+def _reason(folder_name: str, files_beside: Sequence[str]) -> PassReason | None:
+    if folder_name == "templates" and "Chart.yaml" in files_beside:
+        return PassReason.CHART_TEMPLATE
+    return PassReason.EDITOR if folder_name in _EDITOR_FOLDERS else None
 
 
 def _list(folder: str) -> tuple[list[str], list[str]]:

@@ -1,98 +1,38 @@
 """Files, folders and standard input as the objects that kubectl would send."""
 
 import io
-import marshal
 import os
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO
 
-from webhook.kube.discovery import IS_NAMESPACED, is_built_in_group
+from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
-from webhook.kube.paths import Path
 from webhook.kube.values import Object, dig, is_blank, text
+from webhook.loader import helm
+from webhook.loader.document import Document, PackedDocument, Text
 from webhook.loader.files import STDIN, Input, inputs
-from webhook.loader.source import Source, Unreadable
+from webhook.loader.kustomize import KUSTOMIZATIONS, ListedPatches
+from webhook.loader.source import NOT_TEXT, Source, Unreadable
 from webhook.loader.stream import UNRENDERED, trees
 from webhook.loader.tree import Item, PackedItems, Places, Tree
-from webhook.objects.subject import FileSubject, Origin, RepeatedKey
-from webhook.output.report import Failure, PassReason, Position
+from webhook.output.report import Failure, PassReason
 from webhook.rules.typos import near_miss
 from webhook.text import quote
+
+__all__ = ["NO_OBJECT", "STDIN_NAME", "Document", "Loaded", "PackedDocument", "PassedOver", "load"]
 
 STDIN_NAME = "<stdin>"
 NO_OBJECT = Failure("no object found; give files with an apiVersion and a kind, or folders that hold some")
 _IDENTITY = ("apiVersion", "kind")
 # Helm's and kustomize's own files may have an apiVersion or a kind alone.
-_TOOL_FILES = ("Chart.yaml", "kustomization.yaml", "kustomization.yml")
+_TOOL_FILES = ("Chart.yaml", "values.yaml", *KUSTOMIZATIONS)
 _MOST_FAILURES = 100
-_NAMESPACE = Kind("", "Namespace")
-
-
-class Document:
-    """An object. Parts of `body` may be shared, through YAML aliases: do not change it in place."""
-
-    __slots__ = ("_offset_of", "_place", "_places", "_repeats", "_source", "body", "file", "ignored_line")
-
-    def __init__(self, item: Item, offset_of: Callable[[int], int], source: Source) -> None:
-        self.body: Object = item[0]
-        _, self._place, self._places, self._repeats = item
-        self._offset_of, self._source = offset_of, source
-        self.file = source.name
-        # Where text begins that follows this object and that kubectl drops.
-        self.ignored_line: int | None = None
-
-    def position(self, path: Path = ()) -> Position:
-        """Where the field is written, be it under an anchor. For an absent one, its nearest parent."""
-        place, places = self._place, self._places
-        for step in path:
-            if not places or step not in places:
-                break
-            place, places = places[step], places.get((step,))
-        return self._source.position(self._offset_of(place))
-
-    def subject(self, default_namespace: str | None = None) -> FileSubject:
-        """The object as admission would meet it."""
-        api_version = self.body["apiVersion"]
-        kind = Kind.of(api_version, self.body["kind"])
-        namespace = text(dig(self.body, "metadata", "namespace")) or default_namespace or None
-        if not IS_NAMESPACED.get(kind, True):
-            # The API server drops such an object's namespace, and takes a Namespace to be in itself.
-            namespace = text(dig(self.body, "metadata", "name")) if kind == _NAMESPACE else ""
-        subject = FileSubject(self.body, api_version, kind, namespace)
-        subject.origin = Origin(self.file, self._source.line(self._offset_of(self._place)))
-        subject.ignored_line = self.ignored_line
-        subject.repeated_keys = [
-            RepeatedKey(path, *(self._source.line(self._offset_of(place)) for place in places))
-            for path, *places in self._repeats
-        ]
-        return subject
-
-    def pack(self) -> "PackedDocument":
-        item = self.body, self._place, self._places, self._repeats
-        return PackedDocument(
-            zlib.compress(marshal.dumps(item), 1), self._offset_of, self._source, self.ignored_line
-        )
-
-
-class PackedDocument(NamedTuple):
-    """A document that is kept for later, in about the room of its text."""
-
-    content: bytes
-    offset_of: Callable[[int], int]
-    source: Source
-    ignored_line: int | None
-
-    def unpack(self) -> Document:
-        document = Document(marshal.loads(zlib.decompress(self.content)), self.offset_of, self.source)
-        document.ignored_line = self.ignored_line
-        return document
 
 
 @dataclass(frozen=True, slots=True)
 class PassedOver:
-    """A document that is no Kubernetes object, such as a chart's values."""
+    """A file or a document that holds no object to check, such as a chart's values."""
 
     file: str
     line: int
@@ -102,15 +42,28 @@ class PassedOver:
 Loaded = Document | PassedOver | Failure
 
 
-def load(paths: Sequence[str], exclude: Sequence[str] = ()) -> Iterator[Loaded]:
-    """Lazy: one file's text and one object are held at a time. It raises nothing for bad input."""
-    for found in inputs(paths, exclude):
+def load(
+    paths: Sequence[str], exclude: Sequence[str] = (), edited: Mapping[str, bytes] | None = None
+) -> Iterator[Loaded]:
+    """Lazy: one file's text and one object are held at a time. It raises nothing for bad input.
+
+    `edited` has, by real path, content to read in the place of what is on disk.
+    """
+    everything = list(inputs(paths, exclude))
+    patches = ListedPatches(
+        each.path for each in everything if isinstance(each, Input) and each.path != STDIN
+    )
+    for found in everything:
         if isinstance(found, Failure):
             yield found
             continue
-        name = STDIN_NAME if found == (STDIN, False) else found.path
+        is_patch = found.path in patches
+        if found.passed_over or (is_patch and found.in_folder):
+            yield PassedOver(found.path, 1, found.passed_over or PassReason.PATCH)
+            continue
+        name = STDIN_NAME if found.path == STDIN else found.path
         try:
-            yield from _load_file(found, name)
+            yield from _load_file(found, name, is_patch, edited)
         except OSError as error:
             yield Failure(f"cannot read it: {error.strerror}", name)
         except Unreadable as error:
@@ -119,14 +72,37 @@ def load(paths: Sequence[str], exclude: Sequence[str] = ()) -> Iterator[Loaded]:
             yield Failure("there is not enough memory to read it; split it", name)
 
 
-def _load_file(found: Input, name: str) -> Iterator[Loaded]:
-    is_stdin = found == (STDIN, False)
-    with open(0 if is_stdin else found.path, "rb", io.DEFAULT_BUFFER_SIZE, closefd=not is_stdin) as stream:
-        source = Source(name, stream)
-    failures, has_object, stray_line = 0, False, None
+def _open(path: str, edited: Mapping[str, bytes] | None) -> BinaryIO:
+    if edited and (content := edited.get(os.path.realpath(path))) is not None:
+        return io.BytesIO(content)
+    return open(0 if path == STDIN else path, "rb", io.DEFAULT_BUFFER_SIZE, closefd=path != STDIN)
+
+
+def _load_file(
+    found: Input, name: str, is_patch: bool, edited: Mapping[str, bytes] | None
+) -> Iterator[Loaded]:
+    with _open(found.path, edited) as stream:
+        try:
+            source = Source(name, stream)
+        except Unreadable as error:
+            if not (found.in_folder and error.message == NOT_TEXT):
+                raise
+            stream.seek(0)
+            if _mentions_api_version(stream.read()):
+                raise
+            yield PassedOver(name, 1, PassReason.UNPARSABLE)
+            return
+    if found.in_folder and helm.is_repository_index(name, source.data):
+        yield PassedOver(name, 1, PassReason.HELM_INDEX)
+    else:
+        yield from _load_text(source, found.in_folder, is_patch)
+
+
+def _load_text(source: Source, in_folder: bool, is_patch: bool) -> Iterator[Loaded]:
+    failures, has_object, stray_line, name = 0, False, None, source.name
     try:
         for tree in trees(source.data):
-            for loaded in _unwrap(tree, source):
+            for loaded in _unwrap(tree, source, in_folder, is_patch):
                 yield loaded
                 if isinstance(loaded, Document):
                     has_object = True
@@ -135,13 +111,26 @@ def _load_file(found: Input, name: str) -> Iterator[Loaded]:
                 elif (failures := failures + 1) == _MOST_FAILURES:
                     raise Unreadable(f"reading stops here, after {_MOST_FAILURES} errors; mend those first")
     except Unreadable as error:
-        yield Failure(error.message, name, None if error.place is None else source.line(error.place))
-    if has_object and stray_line and not found.in_folder:
-        message = "this document has no apiVersion and no kind, so kubectl refuses it; is a --- misplaced?"
-        yield Failure(message, name, stray_line)
+        if in_folder and not _mentions_api_version(source.data):
+            yield PassedOver(name, 1, PassReason.UNPARSABLE)
+        elif not (has_object or stray_line) and helm.starts_with_messages(source.data):
+            yield Failure(helm.OWN_MESSAGES, name, 1)
+        else:
+            yield Failure(error.message, name, None if error.place is None else source.line(error.place))
+    if has_object and stray_line:
+        if helm.starts_with_messages(source.data):
+            yield Failure(helm.OWN_MESSAGES, name, stray_line)
+        elif not in_folder:
+            problem = "this document has no apiVersion and no kind, so kubectl refuses it"
+            yield Failure(f"{problem}; is a --- misplaced?", name, stray_line)
 
 
-def _unwrap(tree: Tree, source: Source) -> Iterator[Loaded]:
+def _mentions_api_version(content: bytes | bytearray) -> bool:
+    """In any case, and also in UTF-16 or UTF-32 that lacks its byte order mark."""
+    return b"apiversion" in content.replace(b"\0", b"").lower()
+
+
+def _unwrap(tree: Tree, source: Source, in_folder: bool, is_patch: bool) -> Iterator[Loaded]:
     value, place, places, repeats = tree.root
 
     def line(place: int) -> int:
@@ -151,17 +140,19 @@ def _unwrap(tree: Tree, source: Source) -> Iterator[Loaded]:
     if value is None:
         pass
     elif fault := _identity_fault(value):
-        if _is_meant_as_manifest(value) and os.path.basename(source.name) not in _TOOL_FILES:
+        is_excused = is_patch or os.path.basename(source.name) in _TOOL_FILES
+        if not is_excused and _is_meant_as_manifest(value, in_folder):
             yield Failure(fault, source.name, line(place))
             return
-        yield PassedOver(source.name, line(place))
+        yield PassedOver(source.name, line(place), PassReason.PATCH if is_patch else PassReason.NO_OBJECT)
     else:
+        around = Text(source, tree.offset_of, place, tree.anchored, is_patch)
         # To kubectl, whatever has `items` is a list.
         for item in _items(value, place, places or {}) if "items" in value else [tree.root]:
             if fault := _identity_fault(item[0]) or _list_fault(item[0]) or _template_fault(item[0]):
                 yield Failure(fault, source.name, line(item[1]))
                 continue
-            document = Document(item, tree.offset_of, source)
+            document = Document(item, around)
             if item is not tree.root and repeats:  # The list's own slips go with its first item.
                 item[3].extend(repeats)
                 repeats = []
@@ -169,6 +160,8 @@ def _unwrap(tree: Tree, source: Source) -> Iterator[Loaded]:
             yield document
     if ignored_line:
         message = "kubectl ignores the text from here to the next ---; put --- on a line above it"
+        if in_folder and not _mentions_api_version(source.data):
+            raise Unreadable(message, tree.ignored)
         yield Failure(message, source.name, ignored_line)
 
 
@@ -218,9 +211,13 @@ def _hint(wanted: str, body: Object) -> str:
     return "" if slip is None else f" (found {quote(slip)}; did you mean {quote(wanted)}?)"
 
 
-def _is_meant_as_manifest(value: Any) -> bool:
+def _is_meant_as_manifest(value: Any, in_folder: bool) -> bool:
     if isinstance(value, list):
         return any(isinstance(item, dict) and not _identity_fault(item) for item in value)
-    return isinstance(value, dict) and (
-        any(key in value for key in _IDENTITY) or all(_hint(key, value) for key in _IDENTITY)
-    )
+    if not isinstance(value, dict):
+        return False
+    signs = sum(bool(key in value or _hint(key, value)) for key in _IDENTITY)
+    if signs == 1 and any(key in value for key in _IDENTITY):
+        # Other tools use these keys too: Drone's `kind: pipeline`, Grafana's `apiVersion: 1`.
+        return not in_folder or any(key in value for key in ("metadata", "spec", "items"))
+    return signs == len(_IDENTITY)

@@ -1,6 +1,7 @@
 """One input as UTF-8, and the way from a byte offset to a line and column."""
 
 import codecs
+import io
 import os
 from typing import BinaryIO
 
@@ -22,6 +23,8 @@ class Unreadable(Exception):
 
 
 class Source:
+    __slots__ = ("_column", "_line", "_newline", "_offset", "data", "has_dollar", "name")
+
     def __init__(self, name: str, stream: BinaryIO) -> None:
         self.name = name
         self.data = _read_as_utf8(stream)
@@ -29,6 +32,8 @@ class Source:
         # kubectl ends the last line too, which shows in a block scalar.
         if not self.data.endswith(b"\n"):
             self.data += b"\n"
+        # Without one there is no variable and no patch directive to look for.
+        self.has_dollar = b"$" in self.data
         # Positions are counted from the last one, so that many findings do not make a big file quadratic.
         self._offset, self._line, self._column = 0, 1, 1
 
@@ -75,10 +80,15 @@ def encoding_of(content: bytes) -> str:
     return "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
+def _size(stream: BinaryIO) -> int:
+    """Or 0, where it is not known ahead."""
+    return 0 if isinstance(stream, io.BytesIO) else os.fstat(stream.fileno()).st_size
+
+
 def _read_as_utf8(stream: BinaryIO) -> bytearray:
     """As for kubectl, a stray byte becomes U+FFFD."""
     block = stream.read(_BLOCK)
-    if len(block) == _BLOCK and os.fstat(stream.fileno()).st_size > LARGEST_FILE:
+    if len(block) == _BLOCK and _size(stream) > LARGEST_FILE:
         raise Unreadable(_TOO_LARGE)
     decoder = codecs.getincrementaldecoder(encoding_of(block))("replace")
     data, size = bytearray(decoder.decode(block, len(block) < _BLOCK).encode()), len(block)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from webhook.loader.json_stream import NotJson, read_json
+from webhook.loader.json_stream import NotJson, read_json, refuse_leading_comment
 from webhook.loader.source import Unreadable, last_two_lines
 from webhook.loader.tree import Tree
 from webhook.loader.yaml_document import read_yaml
@@ -24,6 +24,7 @@ UNRENDERED = "this is a template, not yet YAML; render it first, as in `helm tem
 
 def trees(data: bytearray) -> Iterator[Tree]:
     """Each document, up to the first that cannot be read: `Unreadable` then has its offset."""
+    refuse_leading_comment(data)
     start, count = 0, 0
     json_error = None
     if _JSON_START.match(data):

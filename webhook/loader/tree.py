@@ -5,7 +5,7 @@ A *place* is a number that only the reader which made it can turn into an offset
 
 import marshal
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from webhook.kube.paths import Path
@@ -55,6 +55,8 @@ class Tree(NamedTuple):
     offset_of: Callable[[int], int]
     # The offset of text that follows the document, and that kubectl drops without a word.
     ignored: int | None = None
+    # The places where each anchored mapping or list starts and ends.
+    anchored: Sequence[tuple[int, int]] = ()
 
 
 class Frame:

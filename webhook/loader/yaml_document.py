@@ -86,6 +86,7 @@ class _Reader:
         self._anchors: dict[str, _Anchored | None] = {}
         # By depth: the name of an open anchor, and the counts of values and of aliased text when it opened.
         self._open_anchors: dict[int, tuple[str, int, int]] = {}
+        self._anchored: list[tuple[int, int]] = []
         self._aliased = self._aliased_text = 0
 
     def read(self, original: YamlText) -> Tree | None:
@@ -126,7 +127,8 @@ class _Reader:
             raise Unreadable(error.message, place if error.place is None else error.place) from None
         offset_of, end = self._text.offset_of, event.end_mark.index
         is_whole = self._text is original and end == original.end - original.start
-        return Tree(builder.root(), offset_of, None if is_whole else _ignored(original, offset_of(end)))
+        ignored = None if is_whole else _ignored(original, offset_of(end))
+        return Tree(builder.root(), offset_of, ignored, tuple(self._anchored))
 
     def _scalar(self, event: Any, place: int) -> None:
         value = text = event.value
@@ -159,6 +161,7 @@ class _Reader:
         builder = self._builder
         if opened := self._open_anchors.pop(len(builder.parents), None):
             (anchor, count, aliased_text), frame = opened, builder.frame
+            self._anchored.append((frame.place, end))
             if self._anchors[anchor] is None:  # unless the name was taken again inside
                 size = builder.count - count + 1
                 length = end - frame.place + self._aliased_text - aliased_text

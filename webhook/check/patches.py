@@ -1,0 +1,80 @@
+"""A patch is judged by the values that it sets. What it leaves out may be in the object that it amends."""
+
+from collections.abc import Callable
+from typing import Any
+
+from webhook.capacity.workloads import WorkloadKinds
+from webhook.check.by_value import JUDGED_BY_VALUE
+from webhook.engine import Finding, Skipped
+from webhook.engine.plan import NAMESPACE
+from webhook.kube.kinds import DAEMON_SET, Kind
+from webhook.kube.paths import Path
+from webhook.kube.values import Object, dig, mapping, mappings, with_field, with_value
+from webhook.objects.reader import Absent, Reader, Unknown
+from webhook.objects.subject import FileSubject, Subject
+
+SKIPPED = Skipped(
+    "*",
+    "a patch is judged only by the values that it sets; check the output of `kubectl kustomize` for the rest",
+)
+# These count if they also hold with the most forgiving values in the fields that are left out.
+_READ_DEFAULTS = ("int-or-percent", "node-budget", "pod-fit")
+_ROLLING_UPDATE = ("spec", "updateStrategy", "rollingUpdate")
+
+
+class OnlyNamespaces(Reader):
+    """A patch has no neighbours. The labels of its namespace still choose its settings."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
+        return (self._reader if kind == NAMESPACE else Reader()).get(kind, namespace, name)
+
+
+def judge_patch(
+    patch: FileSubject, judge: Callable[[FileSubject], list[Finding]], workload_kinds: WorkloadKinds
+) -> list[Finding]:
+    findings = [
+        each
+        for each in judge(patch)
+        if (each.rule in JUDGED_BY_VALUE or each.rule in _READ_DEFAULTS) and _is_set(patch.body, each.path)
+    ]
+    if not any(each.rule in _READ_DEFAULTS for each in findings):
+        return findings
+    left = {(each.rule, each.path) for each in judge(patch.with_body(_forgiving(patch, workload_kinds)))}
+    return [each for each in findings if each.rule not in _READ_DEFAULTS or (each.rule, each.path) in left]
+
+
+def _is_set(value: Any, path: Path) -> bool:
+    """Null deletes a field, and a directive such as `$patch` is no value."""
+    for step in path:
+        if str(step).startswith("$") or (type(value) is not list and step not in mapping(value)):
+            return False
+        value = value[step]
+    return value is not None and "$patch" not in mapping(value)
+
+
+def _forgiving(patch: FileSubject, workload_kinds: WorkloadKinds) -> Object:
+    body = patch.body
+    if patch.kind == DAEMON_SET:
+        # Neither zero nor positive, so the other field is not judged against it.
+        open_pair = {"maxUnavailable": "unknown", "maxSurge": "unknown"}
+        written = {
+            key: value for key, value in mapping(dig(body, *_ROLLING_UPDATE)).items() if value is not None
+        }
+        body = with_field(body, _ROLLING_UPDATE, open_pair | written)
+    for workload in workload_kinds.read(patch.kind, patch.body):
+        if spec := workload.pod_spec:
+            # A limit stands in for a request only where there is none.
+            containers = {
+                field: [_without_limits(each) for _, each in mappings(spec.get(field))]
+                for field in ("containers", "initContainers")
+            }
+            tolerant = spec | containers | {"tolerations": [{"operator": "Exists"}]}
+            body = with_value(body, workload.pod_path, tolerant)
+    return body
+
+
+def _without_limits(container: Object) -> Object:
+    return container | {"resources": {"requests": dig(container, "resources", "requests")}}

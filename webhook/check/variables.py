@@ -1,0 +1,153 @@
+"""A variable is an unknown value: no finding may rest on one, in an object or in its neighbours."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from webhook.check.by_value import IGNORE_COUNTS, JUDGED_BY_VALUE
+from webhook.engine import Finding, Plan, Skipped
+from webhook.kube.kinds import EVERY_KIND, Kind
+from webhook.kube.paths import Path
+from webhook.kube.schema import ANY, INTEGER, Schema, mismatches
+from webhook.kube.values import with_value
+from webhook.kube.variables import declared_at, is_variable
+from webhook.loader.document import Document
+from webhook.objects.lookups import Query, SelectedBy, Selecting, Targeting, handles_of
+from webhook.objects.reader import Unknown
+from webhook.objects.subject import FileSubject, Origin, Subject
+from webhook.rules.facts import Facts, Trace
+from webhook.rules.model import Stage
+from webhook.rules.reads import expand, merge_reads
+from webhook.text import plain, printable, quote
+
+VARIABLE = Unknown("a value that it needs is a variable")
+_NAMESPACE = ("metadata", "namespace")
+_TYPE_FIELDS = ("apiVersion", "kind")
+_UNDECLARED_READS: dict[str, Schema] = {"owner-missing": {"metadata": {"namespace": ANY}}}
+# In place of a label's key: any key, or the name of a scaler's target.
+_ANY_KEY, _TARGET = "*", "target name"
+
+
+class Variables:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        # It tells which rule is asking.
+        self.trace = Trace()
+        self._fields: dict[str, dict[Kind, Schema]] = {}
+        # By object: the paths of its variables.
+        self._paths: dict[tuple[Origin | None, str], Collection[Path]] = {}
+        # By scope, and by what an object could be looked up by: the kinds that have a variable there.
+        self._open_handles: dict[tuple[str, str], set[Kind]] = {}
+        self._example = ""
+
+    def masked(self, subject: FileSubject, found: Mapping[Path, str]) -> FileSubject:
+        """With null for each variable that stands for no string, so that the object is not junk."""
+        types, body = self._plan.contexts[Stage.CHECK].types, subject.body
+        for path, _, _ in mismatches(subject.body, types.schema(subject.kind)) if types else ():
+            if path in found:
+                body = with_value(body, path, None)
+        return subject.with_body(body)
+
+    def add(self, subject: Subject, scope: str, found: Mapping[Path, str]) -> None:
+        """Note a neighbour's variables."""
+        self._paths[subject.origin, subject.name] = tuple(found)
+        handles = handles_of(subject, self._plan.workload_kinds)
+        keys = {key for labels in handles.pods for key in _open_keys(labels)}
+        if any(path[-1] == "labels" for path in found):
+            keys.add(_ANY_KEY)
+        if any(map(is_variable, handles.targets)):
+            keys.add(_TARGET)
+        for key in keys:
+            self._open_handles.setdefault((scope, key), set()).add(subject.kind)
+
+    def hides(self, neighbour: Subject, where: Query | None = None) -> bool:
+        """Whether the running rule reads a variable of this neighbour, or has found it by one."""
+        paths = self._paths.get((neighbour.origin, neighbour.name), ()) if self._paths else ()
+        if paths and self._read_by(self.trace.rule, neighbour.kind, paths):
+            return True
+        if isinstance(where, Selecting) and (keys := _open_keys(where.labels)):
+            selector = neighbour.view(handles_of, self._plan.workload_kinds).selector
+            return any(each.key in keys or _ANY_KEY in keys for each in selector or ())
+        if paths and isinstance(where, SelectedBy):
+            pods = neighbour.view(handles_of, self._plan.workload_kinds).pods
+            keys = {key for labels in pods for key in _open_keys(labels)}
+            return _has_a_variable(where) or any(
+                each.key in keys or _ANY_KEY in keys for each in where.selector
+            )
+        return False
+
+    def may_miss(self, kinds: frozenset[Kind], scope: str, where: Query | None) -> bool:
+        """Whether more objects could match, once the variables are filled in."""
+        if not self._paths:
+            return False
+        if isinstance(where, SelectedBy):
+            keys, is_open = [_ANY_KEY, *(each.key for each in where.selector)], _has_a_variable(where)
+        elif isinstance(where, Targeting):
+            keys, is_open = [_TARGET], is_variable(where.name)
+        else:
+            return False
+        return is_open or any(not kinds.isdisjoint(self._open_handles.get((scope, key), ())) for key in keys)
+
+    def certain(
+        self, findings: Iterable[Finding], subject: Subject, found: Mapping[Path, str], facts: Facts
+    ) -> list[Finding]:
+        """The findings that hold whatever the object's own variables come to."""
+        read = {}
+        for rule in self._plan.rules_of(Stage.CHECK):
+            read[rule.id] = paths = self._read_by(rule.id, subject.kind, found)
+            reports_on = self._plan.reads(rule) if paths else {}
+            is_judged = paths and (subject.owners if rule.judges_additions else subject.kind in reports_on)
+            if is_judged and not (rule.skip_reason and rule.skip_reason(facts)):
+                self.trace.skipped[rule.id, VARIABLE.why] = None
+                self.trace.undecided.add(rule.id)
+        return [each for each in findings if not _rests_on(each, read.get(each.rule, []), found)]
+
+    def note_example(self, document: Document, kind: Kind, found: Mapping[Path, str]) -> None:
+        """Keep the first variable that a rule reads, to show the user where to look."""
+        for rule in () if self._example else self._plan.rules_of(Stage.CHECK):
+            if paths := self._read_by(rule.id, kind, (path for path in found if path != _NAMESPACE)):
+                where = f"{printable(document.file)}:{document.position(paths[0]).line}"
+                self._example = f", such as {plain(found[paths[0]])} at {where}"
+                return
+
+    def explained(self, skipped: Skipped) -> Skipped:
+        if skipped.reason != VARIABLE.why:
+            return skipped
+        remedy = "fill them in first, as `flux envsubst` does"
+        return skipped._replace(reason=f"{VARIABLE.why}{self._example}; {remedy}")
+
+    def _read_by(self, rule_id: str, kind: Kind, paths: Iterable[Path]) -> list[Path]:
+        fields = self._fields.get(rule_id) or self._fields.setdefault(rule_id, self._fields_of(rule_id))
+        schema = fields.get(kind) or fields[EVERY_KIND]
+        unread = (None, INTEGER) if rule_id in IGNORE_COUNTS else (None,)
+        return [path for path in paths if declared_at(schema, path) not in unread]
+
+    def _fields_of(self, rule_id: str) -> dict[Kind, Schema]:
+        rules = (rule for rule in self._plan.rules if rule.id == rule_id)
+        declared = [each for rule in rules for each in (rule.reads, rule.consults, rule.looks_up)]
+        declared.append({EVERY_KIND: _UNDECLARED_READS.get(rule_id, {})})
+        return merge_reads(expand(each, self._plan.workload_kinds) for each in declared)
+
+
+def _open_keys(labels: Mapping[str, str]) -> set[str]:
+    return {
+        _ANY_KEY if is_variable(key) else key
+        for key, value in labels.items()
+        if is_variable(key) or is_variable(value)
+    }
+
+
+def _has_a_variable(where: SelectedBy) -> bool:
+    return any(is_variable(text) for each in where.selector for text in (each.key, *each.values))
+
+
+def _rests_on(finding: Finding, read: Collection[Path], found: Mapping[Path, str]) -> bool:
+    at = finding.path
+    if at and at[-1] in _TYPE_FIELDS and any((*at[:-1], field) in found for field in _TYPE_FIELDS):
+        return True
+    if finding.rule not in JUDGED_BY_VALUE:
+        return bool(read)
+    return any(
+        path[: len(at)] == at[: len(path)]
+        # A fault of two fields is reported at one, and names the other's value.
+        or (path[:-1] == at[:-1] and path[-1] != "name" and quote(found[path]) in finding.problem)
+        for path in read
+    )

@@ -1,0 +1,113 @@
+"""An object of a file, and where each of its fields is written."""
+
+import marshal
+import zlib
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from webhook.kube.discovery import IS_NAMESPACED
+from webhook.kube.kinds import Kind
+from webhook.kube.paths import Path
+from webhook.kube.values import Object, dig, text
+from webhook.kube.variables import variables_in
+from webhook.loader.helm import template_above
+from webhook.loader.kustomize import looks_like_a_patch
+from webhook.loader.source import Source
+from webhook.loader.tree import Item
+from webhook.objects.subject import FileSubject, Origin, RepeatedKey
+from webhook.output.report import Position
+
+_NAMESPACE = Kind("", "Namespace")
+
+
+class Text(NamedTuple):
+    """The text between two `---` lines. The items of a list share one."""
+
+    source: Source
+    offset_of: Callable[[int], int]
+    # The place of its first value, and the places where each anchored mapping or list starts and ends.
+    start: int
+    anchored: Sequence[tuple[int, int]]
+    is_listed_patch: bool
+
+
+class Document:
+    """An object. Parts of `body` may be shared, through YAML aliases: do not change it in place."""
+
+    __slots__ = ("_place", "_places", "_repeats", "body", "file", "ignored_line", "text")
+
+    def __init__(self, item: Item, text: Text, ignored_line: int | None = None) -> None:
+        self.body: Object = item[0]
+        _, self._place, self._places, self._repeats = item
+        self.text, self.file = text, text.source.name
+        # Where text begins that follows this object and that kubectl drops.
+        self.ignored_line = ignored_line
+
+    @property
+    def offset(self) -> int:
+        return self.text.offset_of(self._place)
+
+    @property
+    def is_patch(self) -> bool:
+        """Whether it only amends another object, so that an absent field means nothing."""
+        return self.text.is_listed_patch or looks_like_a_patch(self.body, self.text.source.has_dollar)
+
+    @property
+    def template(self) -> str:
+        """The template that Helm made it from, if the text says."""
+        return template_above(self.text.source.data, self.text.offset_of(self.text.start))
+
+    def variables(self) -> dict[Path, str]:
+        return variables_in(self.body) if self.text.source.has_dollar else {}
+
+    def position(self, path: Path = ()) -> Position:
+        """Where the field is written, be it under an anchor. For an absent one, its nearest parent."""
+        return self.text.source.position(self.text.offset_of(self._place_of(path)))
+
+    def own_offset(self, path: Path) -> int | None:
+        """Where the key of a field that is present is written. None if that is under an anchor."""
+        place = self._place_of(path)
+        is_shared = any(start <= place < end for start, end in self.text.anchored)
+        return None if is_shared else self.text.offset_of(place)
+
+    def subject(self, default_namespace: str | None = None) -> FileSubject:
+        """The object as admission would meet it."""
+        api_version = self.body["apiVersion"]
+        kind = Kind.of(api_version, self.body["kind"])
+        namespace = text(dig(self.body, "metadata", "namespace")) or default_namespace or None
+        if not IS_NAMESPACED.get(kind, True):
+            # The API server drops such an object's namespace, and takes a Namespace to be in itself.
+            namespace = text(dig(self.body, "metadata", "name")) if kind == _NAMESPACE else ""
+        subject = FileSubject(self.body, api_version, kind, namespace)
+        subject.origin = Origin(self.file, self._line(self._place))
+        subject.ignored_line = self.ignored_line
+        subject.repeated_keys = [
+            RepeatedKey(path, *map(self._line, places)) for path, *places in self._repeats
+        ]
+        return subject
+
+    def pack(self) -> "PackedDocument":
+        item = self.body, self._place, self._places, self._repeats
+        return PackedDocument(zlib.compress(marshal.dumps(item), 1), self.text, self.ignored_line)
+
+    def _line(self, place: int) -> int:
+        return self.text.source.line(self.text.offset_of(place))
+
+    def _place_of(self, path: Path) -> int:
+        place, places = self._place, self._places
+        for step in path:
+            if not places or step not in places:
+                break
+            place, places = places[step], places.get((step,))
+        return place
+
+
+class PackedDocument(NamedTuple):
+    """A document that is kept for later, in about the room of its text."""
+
+    content: bytes
+    text: Text
+    ignored_line: int | None
+
+    def unpack(self) -> Document:
+        return Document(marshal.loads(zlib.decompress(self.content)), self.text, self.ignored_line)
