@@ -1,8 +1,12 @@
-"""Third-party programs, fetched from conda-forge into .tools/ on first use."""
+"""Third-party programs, fetched from conda-forge into .tools/ on first use.
+
+As a script, which needs only py-rattler, `tools.py NAME` fetches one and prints its path.
+"""
 
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +14,8 @@ from pathlib import Path
 
 from hack import ROOT
 
-TOOLS = ROOT / ".tools"
-KUBERNETES_VERSION = "1.34.3"
+TOOLS = (ROOT / ".tools").resolve()
+KUBERNETES_VERSION = os.environ.get("DRAFTMARK_KUBERNETES") or "1.34.3"
 
 _CONTROL_PLANE = (
     f"kubernetes-server={KUBERNETES_VERSION}",
@@ -41,7 +45,12 @@ def tool(name: str) -> Path:
     assets = os.environ.get("KUBEBUILDER_ASSETS")
     if assets and (Path(assets) / name).is_file():
         return Path(assets).resolve() / name
-    return _prefix(_PACKAGES[name]) / "bin" / name
+    return _prefix((_python_of_the_image(),) if name == "python" else _PACKAGES[name]) / "bin" / name
+
+
+def _python_of_the_image() -> str:
+    (version,) = re.findall(r"^ARG BASE=python:([0-9.]+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    return f"python={version}"
 
 
 def _prefix(specs: tuple[str, ...]) -> Path:
@@ -71,3 +80,10 @@ def _fetch(specs: tuple[str, ...], prefix: Path, lock: int) -> None:
     if result.returncode:
         reason = " ".join(result.stderr.split())[-400:] or f"exit code {result.returncode}"
         raise ToolUnavailable(f"cannot fetch {', '.join(specs)} from conda-forge: {reason}")
+
+
+if __name__ == "__main__":
+    try:
+        print(tool(sys.argv[1]))
+    except ToolUnavailable as error:
+        sys.exit(f"error: {error}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def _namespace(context: click.Context, option: click.Parameter, name: str) -> str:
+def checked_namespace(context: click.Context, option: click.Parameter, name: str) -> str:
     if not re.fullmatch("[a-z0-9-]{0,63}", name):
         raise UsageError(
             f"-n {quote(name)} is no namespace; a name has lower-case letters, digits and dashes"
@@ -37,7 +37,7 @@ _NAMESPACE_OPTION = click.option(
     "--namespace",
     default="",
     metavar="NAME",
-    callback=_namespace,
+    callback=checked_namespace,
     help="Of the cluster, only this namespace.",
 )
 

@@ -2,6 +2,10 @@
 
 import importlib
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -24,14 +28,46 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"webhook.cli.{cmd_name}"), cmd_name)
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _failing_with_2():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
-        except UsageError as error:
-            click.echo(f"draftmark: {printable(str(error))}", err=True)
+            with _failing_with_2():
+                return super().invoke(ctx)
+        except SystemExit as stop:
+            if stop.code == 1 and ctx.invoked_subcommand == "serve":  # Gunicorn's code for any failure.
+                sys.exit(2)
+            raise
+
+
+@contextmanager
+def _failing_with_2() -> Iterator[None]:
+    """Python and Click both exit with 1 on a failure, and here that means "denied"."""
+    try:
+        yield
+    except click.exceptions.Exit:
+        raise
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (KeyboardInterrupt, click.Abort):
+        sys.exit(130)
+    except Exception as error:
+        try:
+            reason = str(error) if isinstance(error, UsageError) else _unexpected(error)
+            click.echo(f"draftmark: {printable(reason)}", err=True)
+        finally:  # Even with no stderr.
             sys.exit(2)
-        except KeyboardInterrupt:
-            sys.exit(130)  # Click's own code for this is 1, which means "denied" here.
+
+
+def _unexpected(error: Exception) -> str:
+    """The error's own text is left out, as it may quote an object or a token."""
+    cause = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""
+    frames = traceback.extract_tb(error.__traceback__)[:-6:-1]
+    places = ", from ".join(f"{'/'.join(Path(each.filename).parts[-2:])}:{each.lineno}" for each in frames)
+    return f"the job was not finished: unexpected {type(error).__name__}{cause} at {places}"
 
 
 @click.group(

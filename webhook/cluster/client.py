@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypedDict
 from urllib.parse import quote, urlencode
@@ -22,6 +23,9 @@ JSON = "application/json"
 _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _PAGE_SIZE = 500
+# A page over this many bytes for each object asked for is dropped, and asked for again with fewer.
+_USUAL_OBJECT_BYTES = 32 << 10
+_LEAST_PAGE_BYTES = 4 << 20
 _CONNECT_SECONDS = 5
 # The API server sends a bookmark every minute, so a watch that is quiet for longer may be dead.
 _QUIET_SECONDS = 90
@@ -36,6 +40,10 @@ class ClusterError(UsageError):
         super().__init__(message)
         self.status = status
         self.body = body or {}
+
+
+class _TooLarge(Exception):
+    """The answer is longer than the caller wants to hold."""
 
 
 class Answer(NamedTuple):
@@ -62,8 +70,11 @@ class Cluster:
         self._credentials = credentials
         self._timeout = timeout
         self._retries = retries
-        self._api = credentials.api_client()
+        # The kubeconfig's context, "" in a pod, and the server's URL with no user or password.
+        self._api, self.context, self.server = credentials.connect()
         self._reloaded = float("-inf")
+        # For each list whose objects are large, how many to ask for.
+        self._page_sizes: dict[str, int] = {}
 
     def get(
         self, resource: Resource, namespace: str, name: str, schema: Schema | None = None
@@ -119,14 +130,31 @@ class Cluster:
         query: Mapping[str, str],
     ) -> Page:
         headers = {"Accept": _METADATA_LIST if _is_metadata(schema) else JSON}
-        paging = {"limit": str(size)} | ({"continue": token} if token else {})
-        answer = self.request("GET", path_of(resource, namespace), {**query, **paging}, headers=headers)
+        options = {**query, "continue": token} if token else query
+        answer = self._bounded_page(path_of(resource, namespace), options, headers, size)
         page = answer.decode(_page_type(_Key(schema)))
         return Page(
             [_typed(item, resource) for item in page.get("items") or ()],
             text(dig(page, "metadata", "continue")),
             text(dig(page, "metadata", "resourceVersion")),
         )
+
+    def _bounded_page(
+        self, path: str, query: Mapping[str, str], headers: Mapping[str, str], size: int
+    ) -> Answer:
+        """The API server limits a page by count alone, and one object can take megabytes."""
+        most = max(size * _USUAL_OBJECT_BYTES, _LEAST_PAGE_BYTES)
+        limit = min(size, self._page_sizes.pop(path, size))
+        while True:
+            try:
+                paged = {**query, "limit": str(limit)}
+                answer = self.request("GET", path, paged, None, headers, most if limit > 1 else None)
+                break
+            except _TooLarge:
+                limit = max(1, limit // 8)
+        if limit < size:
+            self._page_sizes[path] = 2 * limit if len(answer.content) < most // 4 else limit
+        return answer
 
     def watch(
         self, resource: Resource, schema: Schema, version: str, query: Mapping[str, str]
@@ -168,37 +196,46 @@ class Cluster:
         query: Mapping[str, str] | None = None,
         body: object = None,
         headers: Mapping[str, str] | None = None,
+        most_bytes: int | None = None,
     ) -> Answer:
         """Raises ClusterError for any status but 2xx and 304."""
         target = f"{path}?{urlencode(query)}" if query else path
         all_headers = {"Accept": JSON, "Content-Type": JSON, **(headers or {})}
-        response = self._send(method, target, body, all_headers)
+        response = self._send(method, target, body, all_headers, most_bytes=most_bytes)
         if response.status == 401 and self._reload():
-            response = self._send(method, target, body, all_headers)
+            response = self._send(method, target, body, all_headers, most_bytes=most_bytes)
         for attempt in range(self._retries):
             wait = response.headers.get("Retry-After", "")
             if response.status != 429 and not (response.status >= 500 and wait):
                 break
             time.sleep(min(float(wait) if re.fullmatch("[0-9]+", wait) else 0.25 * 2**attempt, 10))
-            response = self._send(method, target, body, all_headers)
+            response = self._send(method, target, body, all_headers, most_bytes=most_bytes)
         if response.status >= 300 and response.status != 304:
             raise _refusal(response.status, response.data)
         return Answer(response.data, response.headers.get("ETag", ""))
 
     def _send(
-        self, method: str, target: str, body: object, headers: dict[str, str], is_stream: bool = False
+        self,
+        method: str,
+        target: str,
+        body: object,
+        headers: dict[str, str],
+        is_stream: bool = False,
+        most_bytes: int | None = None,
     ) -> Any:
-        api = self._api
         try:
-            _, host, headers, _, _ = api.param_serialize(
-                method, "", header_params=headers, auth_settings=["BearerToken"]
-            )
             timeout = (min(_CONNECT_SECONDS, self._timeout), _QUIET_SECONDS if is_stream else self._timeout)
-            response = api.call_api(method, host + target, headers, body, _request_timeout=timeout)
-            if not is_stream or response.status != 200:
+            response = self._api.call_api(
+                method, self.server + target, headers, body, _request_timeout=timeout
+            )
+            if most_bytes is not None and response.status == 200:
+                response.data = _read_at_most(response.response, most_bytes)
+            elif not is_stream or response.status != 200:
                 response.read()
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
             raise self._unreachable(error) from None
+        except UsageError as error:  # A token could not be renewed.
+            raise ClusterError(str(error)) from None
         return response
 
     def _unreachable(self, error: Exception) -> ClusterError:
@@ -208,7 +245,7 @@ class Cluster:
         reason = re.sub(
             r"^.*?(Connection|ConnectionPool)\(.*?\): |<.*?>[:,] ", "", " ".join(str(cause).split())
         )
-        return ClusterError(f"cannot reach the cluster at {self._api.configuration.host}: {reason}")
+        return ClusterError(f"cannot reach the cluster at {self.server}: {reason}")
 
     def _reload(self) -> bool:
         """Read the credentials again, for a token that was rotated on disk."""
@@ -216,9 +253,13 @@ class Cluster:
             return True
         self._reloaded = time.monotonic()
         try:
-            self._api = self._credentials.api_client()
+            # The current context may have moved on, and this run must not follow it to another cluster.
+            api, _, server = replace(self._credentials, context=self.context).connect()
         except UsageError:
             return False
+        if server != self.server:
+            return False
+        self._api = api
         return True
 
 
@@ -227,6 +268,15 @@ def path_of(resource: Resource, namespace: str = "", name: str = "") -> str:
     scope = ("namespaces", namespace) if resource.namespaced and namespace else ()
     segments = (root, *resource.api_version.split("/"), *scope, resource.plural, name)
     return "".join("/" + quote(segment, safe="") for segment in segments if segment)
+
+
+def _read_at_most(stream: Any, most: int) -> bytes:
+    content: bytes = stream.read(most + 1)
+    if len(content) > most:
+        stream.close()
+        stream.release_conn()
+        raise _TooLarge
+    return content
 
 
 def _refusal(status: int, content: bytes) -> ClusterError:

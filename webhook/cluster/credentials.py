@@ -1,21 +1,40 @@
-"""From a kubeconfig or a pod's service account to an authenticated client."""
+"""From a kubeconfig or a pod's service account to an authenticated connection."""
 
-import logging
+import base64
 import os
-import warnings
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import SplitResult, quote
 
-import urllib3
+import msgspec
 from kubernetes import client, config
 
+from webhook.cluster import kubeconfig, transport
+from webhook.cluster.exec_plugin import Plugin
+from webhook.cluster.kubeconfig import ClusterEntry, Found, Selection, Unusable, User
+from webhook.cluster.oidc import IdToken
+from webhook.cluster.transport import Route
 from webhook.errors import UsageError
 
-_POOLED_CONNECTIONS = 16
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_EXEC_EXTENSION = "client.authentication.k8s.io/exec"
+
+
+class Connection(NamedTuple):
+    api: Any
+    # The kubeconfig's context; "" in a pod.
+    context: str
+    # With no user or password.
+    server: str
+
+
+class _Login(NamedTuple):
+    authorization: Callable[[], str] = str
+    certificate_and_key: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -26,66 +45,160 @@ class Credentials:
     context: str | None = None
     in_cluster: bool = False
 
+    def connect(self) -> Connection:
+        """Makes no request of the cluster."""
+        with self._explained():
+            if self.in_cluster:
+                context, user, (route, login) = "", User(), _of_the_pod()
+            else:
+                chosen = self._select()
+                context, user, (route, login) = chosen.context, chosen.user.entry, _of_the_context(chosen)
+            api = transport.api_client(route, login.certificate_and_key)
+            fixed = _impersonation(user)
+
+        def identity() -> list[tuple[str, str]]:
+            with self._explained():
+                authorization = login.authorization().strip()
+                if not re.fullmatch("[ -~]*", authorization):
+                    raise Unusable("its token holds a line break or another character that no token has")
+            return [*fixed, ("Authorization", authorization)] if authorization else fixed
+
+        identity()  # So that a bad token is a failure to start.
+        api.identity = identity
+        return Connection(api, context, route.server)
+
     def api_client(self) -> Any:
-        settings = client.Configuration()
-        settings.host = ""  # The default, http://localhost, is nobody's cluster.
-        if self.in_cluster:
-            with _explained("cannot use the pod's service account (is this running in a cluster?)"):
-                config.load_incluster_config(settings)
-        else:
-            self._load_kubeconfig(settings)
-        # A pooled connection may have been closed by the server. Callers decide on any other retry.
-        settings.retries = urllib3.Retry(1, redirect=False, respect_retry_after_header=False)
-        settings.connection_pool_maxsize = _POOLED_CONNECTIONS
-        warnings.simplefilter(
-            "ignore", urllib3.exceptions.InsecureRequestWarning
-        )  # The kubeconfig asked for it.
-        logging.getLogger("urllib3").setLevel(logging.ERROR)
-        api = client.ApiClient(settings)
-        api.user_agent = "draftmark"
-        return api
+        return self.connect().api
 
     def namespace(self) -> str:
         """Where kubectl would put an object that names no namespace."""
-        with _explained("cannot tell the namespace of the context"):
+        with self._explained():
             if self.in_cluster:
                 return _POD_NAMESPACE.read_text().strip() or "default"
-            contexts, current = config.list_kube_config_contexts(self._files)
-            chosen = next((each for each in contexts if each["name"] == self.context), current)
-        return str(chosen["context"].get("namespace") or "default")
+            return self._select().namespace
 
     @property
     def _files(self) -> str:
-        return str(self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
+        return os.pathsep.join(map(str, kubeconfig.files_for(self.kubeconfig)))
 
-    def _load_kubeconfig(self, settings: Any) -> None:
-        files = self._files
-        if not any(os.path.exists(os.path.expanduser(file)) for file in files.split(os.pathsep)):
-            raise UsageError(f"there is no kubeconfig at {files}; give --kubeconfig FILE or --in-cluster")
-        with _explained(f"cannot use the kubeconfig {files}"):
-            config.load_kube_config(files, self.context, settings, persist_config=False)
-        if not str(settings.host).startswith(("https://", "http://")):
-            raise UsageError(f"cannot use the kubeconfig {files}: its cluster has no https:// server")
+    def _select(self) -> Selection:
+        files = kubeconfig.files_for(self.kubeconfig)
+        if not any(map(os.path.exists, files)):
+            raise UsageError(
+                f"there is no kubeconfig at {self._files}; give --kubeconfig FILE or --in-cluster"
+            )
+        return kubeconfig.select(files, self.context)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (Unusable, config.ConfigException, OSError) as error:
+            source = (
+                "the pod's service account (is this running in a cluster?)"
+                if self.in_cluster
+                else f"the kubeconfig {self._files}"
+            )
+            raise UsageError(f"cannot use {source}: {error}") from None
 
 
-@contextmanager
-def _explained(failure: str) -> Iterator[None]:
-    """The loaders raise anything at all on a malformed file, and only log a failing credential plugin."""
-    logged: list[str] = []
+def _of_the_pod() -> tuple[Route, _Login]:
+    settings = client.Configuration()
+    config.load_incluster_config(settings)
+    route = Route(settings.host, Path(settings.ssl_ca_cert).read_bytes())
+    return route, _Login(lambda: settings.get_api_key_with_prefix("BearerToken"))
 
-    def keep(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
-            logged.append(record.getMessage())
-        return False
 
-    logging.root.addFilter(keep)
+def _of_the_context(chosen: Selection) -> tuple[Route, _Login]:
+    cluster = chosen.cluster.entry
+    if not (cluster.server or "").startswith(("https://", "http://")):
+        raise Unusable("its cluster has no https:// server")
+    server = transport.parse_url(cluster.server or "", "its server")
+    route = Route(
+        transport.without_login(server),
+        _content(
+            chosen.cluster,
+            "certificate-authority",
+            cluster.certificate_authority,
+            cluster.certificate_authority_data,
+        ),
+        bool(cluster.insecure_skip_tls_verify),
+        cluster.tls_server_name,
+        cluster.proxy_url,
+    )
+    if server.scheme == "http" and (cluster.proxy_url or not transport.is_loopback(server)):
+        return route, _Login()  # No credential crosses a network in the clear.
+    return route, _login(chosen, route, server)
+
+
+def _login(chosen: Selection, route: Route, server: SplitResult) -> _Login:
+    found, user = chosen.user, chosen.user.entry
+    certificate = _content(found, "client-certificate", user.client_certificate, user.client_certificate_data)
+    key = _content(found, "client-key", user.client_key, user.client_key_data)
+    pair = certificate and certificate + b"\n" + key
+    if token := _static_token(found):
+        return _Login(lambda: f"Bearer {token}", pair)
+    if user.username or user.password:
+        return _Login(lambda: transport.basic_login(user.username, user.password), pair)
+    if provider := user.auth_provider:
+        if provider.name != "oidc":
+            raise Unusable("its auth-provider is not oidc, the only one left in kubectl; use an exec plugin")
+        id_token = IdToken(found, provider.config or {})
+        return _Login(lambda: f"Bearer {id_token.token()}", pair)
+    if user.exec and not pair:
+        command = user.exec.command
+        plugin = Plugin(
+            user.exec,
+            str(found.path(command)) if os.sep in command else command,
+            _for_a_plugin(chosen.cluster.entry, route) if user.exec.provide_cluster_info else None,
+        )
+        issued = plugin.issued
+        if issued.client_certificate_data:
+            pair = f"{issued.client_certificate_data}\n{issued.client_key_data}".encode()
+        return _Login(lambda: (token := plugin.token()) and f"Bearer {token}", pair)
+    return _Login(lambda: transport.login_in(server), pair)
+
+
+def _static_token(user: Found[User]) -> str:
+    """The file comes first, as it may have been rotated."""
+    token, file = user.entry.token or "", user.entry.token_file
+    if not file or (token and not user.path(file).exists()):
+        return token
+    if token := _content(user, "tokenFile", file, None).decode("latin-1").strip() or token:
+        return token
+    raise Unusable("its tokenFile is empty")
+
+
+def _content(found: Found[Any], field: str, file: str | None, data: str | None) -> bytes:
     try:
-        yield
-    except (config.ConfigException, OSError) as error:
-        logged.append(str(error))
-    except Exception:  # Its text could quote a line with a token.
-        logged.append("it is malformed")
-    finally:
-        logging.root.removeFilter(keep)
-    if logged:
-        raise UsageError(f"{failure}: {' '.join(logged[0].split())}")
+        return base64.b64decode(data) if data else found.path(file).read_bytes() if file else b""
+    except ValueError:
+        raise Unusable(f"its {field}-data is not base64") from None
+    except OSError as error:  # No name is given: people paste the secret itself into these fields.
+        raise Unusable(f"its {field} cannot be read: {error.strerror}") from None
+
+
+def _for_a_plugin(cluster: ClusterEntry, route: Route) -> dict[str, Any]:
+    shown: dict[str, Any] = msgspec.to_builtins(
+        msgspec.structs.replace(
+            cluster,
+            certificate_authority=None,
+            certificate_authority_data=base64.b64encode(route.authority).decode() or None,
+            extensions=None,
+        )
+    )
+    own = (each.extension for each in cluster.extensions or () if each.name == _EXEC_EXTENSION)
+    return shown | {"config": next(own, None)}
+
+
+def _impersonation(user: User) -> list[tuple[str, str]]:
+    headers = [("Impersonate-Uid", user.as_uid)] if user.as_uid else []
+    headers += [("Impersonate-Group", group) for group in user.as_groups or ()]
+    for key, values in (user.as_user_extra or {}).items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+    if user.as_user:
+        headers.append(("Impersonate-User", user.as_user))
+    elif headers:
+        raise Unusable("its as-uid, as-groups and as-user-extra need a user in `as`")
+    # Header values are sent as Latin-1, and the API server reads UTF-8.
+    return [(name, value.encode().decode("latin-1")) for name, value in headers]

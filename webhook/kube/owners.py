@@ -36,6 +36,11 @@ class OwnerReference(NamedTuple):
         return self[:4]
 
     @property
+    def key(self) -> tuple[str, str]:
+        """Names it across edits, and across clusters, where its uid differs."""
+        return self.kind, self.name
+
+    @property
     def is_complete(self) -> bool:
         return all(self.identity) and is_api_version(self.api_version)
 

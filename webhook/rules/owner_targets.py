@@ -35,6 +35,7 @@ def kind(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 f"write apiVersion {meant.api_version} and kind {meant.kind}"
                 if meant
                 else "write an apiVersion and kind from `kubectl api-resources`, or install the CRD first",
+                key=owner.key,
             )
 
 
@@ -54,6 +55,7 @@ def scope(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 f"{owner} is namespaced and this {plain(subject.kind.name)} is cluster-scoped, so it is "
                 "leaked (never garbage collected)",
                 "use a cluster-scoped owner, or remove the reference and clean up with a finalizer",
+                key=owner.key,
             )
 
 
@@ -88,7 +90,9 @@ def missing(subject: Subject, facts: Facts) -> Iterator[Violation]:
         consequence += ", and the object too unless an owner that could not be checked exists"
     for owner, lookup in gone:
         field, problem, remedy = _describe(owner, lookup, subject, facts)
-        yield Violation(owner.path(field), f"{problem}, so {consequence}", remedy, advisory=not doomed)
+        yield Violation(
+            owner.path(field), f"{problem}, so {consequence}", remedy, key=owner.key, advisory=not doomed
+        )
 
 
 def _unchecked(owner: OwnerReference) -> Violation:
@@ -97,6 +101,7 @@ def _unchecked(owner: OwnerReference) -> Violation:
         f"{owner} was not checked, as Draftmark may not read it, and if it does not exist the garbage "
         "collector can delete this object",
         "make sure of its name and uid",
+        key=owner.key,
         advisory=True,
     )
 
@@ -158,4 +163,5 @@ def cycle(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 f"{owner} is in turn owned by this object, in a cycle of {counted(len(members), 'object')}, "
                 "so none of them is ever garbage collected",
                 "remove one reference of the cycle",
+                key=owner.key,
             )

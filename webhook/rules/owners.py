@@ -32,6 +32,7 @@ def fields(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 owner.path(),
                 f"{owner} is this object itself, so it is never collected and foreground deletion can hang",
                 "remove the reference",
+                key=(*owner.key, "itself"),
             )
         elif owner.name and owner.name == subject.name and owner.is_of(subject.kind):
             yield Violation(
@@ -39,6 +40,7 @@ def fields(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 f"{owner} has the name of this object itself, so it leads to no owner, and with no other "
                 "the object is deleted or leaked",
                 "remove the reference",
+                key=(*owner.key, "itself"),
                 # With a uid that is not the object's, the collector drops it if another owner lives.
                 advisory=len(subject.owners) > 1 and bool(dig(subject.body, "metadata", "uid")),
             )
@@ -64,6 +66,7 @@ def _malformed(owner: OwnerReference) -> Iterator[Violation]:
                 owner.path(field),
                 "it is empty, so the reference names no owner and the API server refuses it",
                 f"copy the owner's {field}",
+                key=(*owner.key, field),
             )
     if owner.api_version and not is_api_version(owner.api_version):
         meant = WELL_KNOWN.likeliest(owner.api_version, owner.kind)
@@ -72,6 +75,7 @@ def _malformed(owner: OwnerReference) -> Iterator[Violation]:
             f"{quote(owner.api_version)} is neither v1 nor group/version, so the garbage collector cannot "
             "find the owner and the object leaks",
             f"write {meant.api_version}" if meant else "copy the owner's apiVersion",
+            key=(*owner.key, "apiVersion"),
         )
 
 
@@ -94,12 +98,14 @@ def _conflicts(subject: Subject) -> Iterator[Violation]:
                 f"{quote(owner.uid)} is also in entry {twin.position}, which differs, and the garbage "
                 "collector treats both as one owner",
                 "keep one entry for each owner",
+                key=(*owner.key, "repeated"),
             )
         if owner.is_controller and first_controller is not owner:
             yield Violation(
                 owner.path("controller"),
                 f"{owner} and {first_controller} both claim to be the controller, and there can be only one",
                 "keep controller: true on one of them",
+                key=(*owner.key, "controller"),
             )
 
 
@@ -142,6 +148,7 @@ def block_deletion(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 f"it is not true, so foreground deletion of the controller, {owner}, does not wait for "
                 "this object",
                 "set blockOwnerDeletion: true",
+                key=owner.key,
                 patch=() if subject.is_update else (Change(path, True, is_new=True),),
                 patch_note="sets it",
             )

@@ -1,0 +1,153 @@
+"""Tokens that are issued on demand: exec plugins and OIDC."""
+
+import base64
+import json
+import os
+import pty
+import time
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qs
+
+import pytest
+import yaml
+
+from tests.kubeconfig.servers import Echo, serving
+from tests.objects import draftmark
+from webhook.cluster.client import Cluster
+from webhook.cluster.credentials import Credentials
+from webhook.errors import UsageError
+from webhook.tls.files import write_certificates
+
+VERSION = "client.authentication.k8s.io/v1"
+
+
+def with_plugin(desk, script, **settings):
+    plugin = desk.folder / "plugin"
+    plugin.write_text(f'#!/bin/sh\necho "$KUBERNETES_EXEC_INFO" >> {desk.folder}/runs\n{script}\n')
+    plugin.chmod(0o755)
+    defaults = {"apiVersion": VERSION, "command": "./plugin", "interactiveMode": "IfAvailable"}
+    return desk.write(user={"exec": defaults | settings})
+
+
+def issuing(token, seconds=60):
+    expiry = f"{datetime.now(UTC) + timedelta(seconds=seconds):%FT%TZ}"
+    status = {"token": token, "expirationTimestamp": expiry}
+    return f"echo '{json.dumps({'apiVersion': VERSION, 'kind': 'ExecCredential', 'status': status})}'"
+
+
+def runs(desk):
+    return [json.loads(line) for line in (desk.folder / "runs").read_text().splitlines() if line]
+
+
+def test_a_plugin_is_told_what_kubectl_tells_it(desk):
+    file = with_plugin(desk, issuing(desk.token), provideClusterInfo=True, interactiveMode="Never")
+    assert desk.both_are(file)["username"] == "admin"
+    ours, kubectls = runs(desk)
+    assert ours == kubectls
+
+
+@pytest.mark.parametrize(("seconds", "is_kept"), [(200, True), (-1, False)])
+def test_its_token_is_kept_until_it_expires(desk, seconds, is_kept):
+    cluster = Cluster(Credentials(with_plugin(desk, issuing(desk.token, seconds))))
+    before = len(runs(desk))
+    for _ in range(3):
+        desk.we_are(cluster=cluster)
+    assert len(runs(desk)) - before == (0 if is_kept else 3)
+
+
+def test_it_can_prompt_while_stdout_is_redirected(desk):
+    file = with_plugin(desk, 'echo "Code?" >&2; read code; echo "Wrong code $code" >&2; exit 3')
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"1234\n")
+    result = draftmark("audit", "--kubeconfig", file, stdin=terminal)
+    os.close(keyboard)
+    os.close(terminal)
+    assert result.returncode == 2
+    prompt, complaint, failure = result.stderr.splitlines()
+    assert (prompt, complaint) == ("Code?", "Wrong code 1234")
+    assert failure.endswith('exec plugin "./plugin" failed with exit code 3')
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "words"),
+    [
+        ("echo s3cret", {}, "did not print an ExecCredential"),
+        (issuing(""), {}, "neither a token"),
+        (issuing("s3cret"), {"apiVersion": f"{VERSION}beta1"}, "exec.apiVersion"),
+        ("", {"command": "./absent", "installHint": "Ask the\nplatform team"}, "Ask the platform team"),
+    ],
+    ids=["junk", "empty", "version", "absent"],
+)
+def test_its_failure_is_named(desk, script, settings, words):
+    with pytest.raises(UsageError, match=words) as refusal:
+        Cluster(Credentials(with_plugin(desk, script, **settings)))
+    assert "s3cret" not in str(refusal.value)
+
+
+def id_token(seconds, serial=0):
+    claims = json.dumps({"exp": int(time.time()) + seconds, "serial": serial}).encode()
+    return f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.e30"
+
+
+class Issuer(Echo):
+    """Each refresh token works once. It stands in for the cluster too."""
+
+    def do_GET(self):
+        if self.path.endswith("openid-configuration"):
+            return self.reply({"token_endpoint": f"{self.server.url}/token"})
+        return super().do_GET()
+
+    def do_POST(self):
+        form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        issued = self.server.seen
+        if form["refresh_token"] != [f"s3cret-{len(issued)}"]:
+            return self.reply({"error": "invalid_grant"}, 400)
+        issued.append(id_token(3600, len(issued)))
+        tokens = {"id_token": issued[-1], "refresh_token": f"s3cret-{len(issued)}"}
+        return self.reply(tokens | {"access_token": "unused", "token_type": "Bearer"})
+
+
+@pytest.fixture
+def issuer(desk):
+    write_certificates(desk.folder, ["127.0.0.1"])
+    with serving(Issuer, desk.folder) as server:
+        yield server
+
+
+def with_oidc(desk, issuer, changes):
+    authority = str(desk.folder / "ca.crt")
+    config = {
+        "idp-issuer-url": issuer.url,
+        "idp-certificate-authority": authority,
+        "client-id": "kubectl",
+        "id-token": id_token(-5),
+        "refresh-token": "s3cret-0",
+    }
+    cluster = {"server": issuer.url, "certificate-authority-data": None, "certificate-authority": authority}
+    return desk.write(user={"auth-provider": {"name": "oidc", "config": config | changes}}, cluster=cluster)
+
+
+def test_kubectl_still_works_after_we_renew_an_id_token(desk, issuer):
+    file = with_oidc(desk, issuer, {})
+    sent = Cluster(Credentials(file)).request("GET", "/").decode()["authorization"]
+    assert [sent] == [f"Bearer {token}" for token in issuer.seen]
+
+    saved = yaml.safe_load(file.read_text())
+    saved["users"][0]["user"]["auth-provider"]["config"]["id-token"] = id_token(-5)
+    file.write_text(json.dumps(saved))
+    assert json.loads(desk.kubectl("get", "--raw", "/", file=file))["authorization"].endswith(issuer.seen[1])
+
+
+def test_a_good_id_token_is_not_renewed(desk, issuer):
+    Cluster(Credentials(with_oidc(desk, issuer, {"id-token": id_token(200)}))).request("GET", "/")
+    assert issuer.seen == []
+
+
+@pytest.mark.parametrize("changes", [{"refresh-token": "s3cret-spent"}, {"idp-certificate-authority": ""}])
+def test_a_refusal_or_an_unverified_issuer_leaves_the_file_alone(desk, issuer, changes):
+    file = with_oidc(desk, issuer, changes)
+    before = file.read_text()
+    with pytest.raises(UsageError, match=r"auth-provider.*kubectl") as refusal:
+        Cluster(Credentials(file))
+    assert "s3cret" not in str(refusal.value)
+    assert (issuer.seen, file.read_text(), list(desk.folder.glob("*.lock"))) == ([], before, [])
