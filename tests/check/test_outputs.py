@@ -1,4 +1,4 @@
-"""The four formats, the exit codes and the terminal."""
+"""The formats, the exit codes and the terminal."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from hack import ROOT
 from tests.check.samples import CLAMPED, DENIED, JOB
 from tests.objects import draftmark, job
 
-FORMATS = ("text", "json", "sarif", "junit")
+FORMATS = ("text", "json", "sarif", "junit", "html", "markdown")
 HOSTILE = 'a\x1b[2J\x00\x07\x7f\x9b\r\n\u202e\uffff<&"]]>[link](x)é'
 COMMAND = [sys.executable, "-m", "webhook", "check"]
 
@@ -45,9 +45,12 @@ def test_text(check, files):
         '     8 |   parallelism: "3"',
     ]
     assert "error bad.yaml:2: not valid YAML: a tab is used as indentation; use spaces" in lines
-    assert lines[-4:-2] == [
-        "Checked 3 objects: 1 deny, 1 fix, 1 error.",
-        "Skipped owner-missing: needs a cluster",
+    totals = lines.index("Checked 3 objects: 1 deny, 1 fix, 1 error.")
+    assert "Skipped owner-missing: needs a cluster" in lines[totals:]
+    assert lines[-3:] == [
+        "RULE             FINDINGS",
+        "field-type              1",
+        "job-parallelism         1",
     ]
 
 
@@ -102,7 +105,7 @@ def test_sarif_has_what_code_scanning_requires(check, files):
     for each, file in zip(run["results"], files, strict=False):
         assert rules[each["ruleIndex"]]["id"] == each["ruleId"]
         assert "spec.parallelism" in each["message"]["text"]
-        assert each["partialFingerprints"]
+        assert list(each["partialFingerprints"]) == ["draftmarkFinding/v1"]
         location = each["locations"][0]["physicalLocation"]
         uri, region = location["artifactLocation"]["uri"], location["region"]
         assert unquote(uri) == file

@@ -2,20 +2,22 @@ from pathlib import Path
 
 import click
 
+from webhook.check.groups import Groups
 from webhook.check.run import Check
 from webhook.cli.connection import cluster_options, credentials_from
 from webhook.cli.options import config_option
-from webhook.cli.reporting import finish, report_options
+from webhook.cli.reporting import Reporting, reporting_options
 from webhook.engine import Engine
 from webhook.errors import UsageError
 from webhook.loader.config_file import load_config
 from webhook.loader.manifests import NO_OBJECT, load
+from webhook.output.coverage import Scope
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @config_option
-@report_options
+@reporting_options
 @click.option("-n", "--namespace", metavar="NAME", help="The namespace of objects that name none.")
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Files or folders to leave out. Repeats.")
 @click.option("--allow-empty", is_flag=True, help="Finding no object is not an error.")
@@ -27,8 +29,7 @@ from webhook.loader.manifests import NO_OBJECT, load
 def check(
     paths: tuple[str, ...],
     config_file: Path | None,
-    output: str,
-    fail_on: str,
+    reporting: Reporting,
     namespace: str | None,
     exclude: tuple[str, ...],
     allow_empty: bool,
@@ -47,15 +48,18 @@ def check(
         raise UsageError("--kubeconfig, --context and --in-cluster need --cluster; add it, or leave them out")
     if complete and use_cluster:
         raise UsageError("--complete does not go with --cluster, which shows what else exists; give one")
-    engine, stored = Engine(load_config(config_file)), None
+    engine, cluster, stored = Engine(load_config(config_file)), None, None
     if use_cluster:
         from webhook.check.applying import StoredObjects
         from webhook.cluster.client import Cluster
 
         credentials = credentials_from(kubeconfig, context, in_cluster)
-        stored = StoredObjects(Cluster(credentials), engine.plan)
+        cluster = Cluster(credentials)
+        stored = StoredObjects(cluster, engine.plan)
         namespace = namespace or credentials.namespace()
-    report = Check(engine, namespace, complete, stored).run(load(paths, exclude))
+    groups = Groups(reporting.group_by, namespace, cluster)
+    report = Check(engine, namespace, complete, stored).run(groups.noting(load(paths, exclude)))
+    groups.fill(report)
     if not (report.objects or report.errors or allow_empty):
         report.errors.append(NO_OBJECT)
-    finish(report, output, fail_on)
+    reporting.finish(report, Scope(paths, exclude, (namespace,) if namespace else ()))

@@ -3,43 +3,164 @@
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from fnmatch import fnmatchcase
+from functools import cached_property, wraps
 from itertools import islice
-from typing import Any, NoReturn, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from webhook.engine import Skipped
 from webhook.errors import UsageError
+from webhook.output.coverage import Scope
 from webhook.output.report import FAIL_ON, Report
+from webhook.rules.registry import RULES_BY_ID
+from webhook.text import did_you_mean, quote
 
-_FORMATS = ("text", "json", "sarif", "junit")
+if TYPE_CHECKING:
+    from webhook.output.baseline import Baseline
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+# Each is a module of webhook.output, which is imported only to print it.
+_FORMATS = ("text", "json", "sarif", "junit", "html", "markdown")
+_LABEL = re.compile(r"([a-z0-9.-]{1,253}/)?[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 
 
-def report_options(command: _Command) -> _Command:
-    """Adds the parameters `output` and `fail_on`."""
-    output = click.option(
+@dataclass(frozen=True)
+class Reporting:
+    """What the user asked of the report."""
+
+    output: str = "text"
+    fail_on: str = "deny"
+    rule_patterns: tuple[str, ...] = ()
+    group_by: str = ""
+    baseline: "Baseline | None" = None
+    write_baseline: Path | None = None
+
+    @cached_property
+    def rules(self) -> frozenset[str]:
+        """The ids that --rule selects: all of them, if it is not given."""
+        return frozenset(rule for pattern in self.rule_patterns or ("*",) for rule in _matching(pattern))
+
+    def finish(self, report: Report, scope: Scope) -> NoReturn:
+        """Write the report to stdout, and exit with its code."""
+        report.scope, report.group_by = scope, self.group_by
+        if self.rule_patterns:
+            self._keep_selected_rules(report)
+        if self.baseline or self.write_baseline:
+            from webhook.cli.baselines import apply_baselines
+
+            apply_baselines(report, self.baseline, self.write_baseline)
+        fail_on = "never" if self.write_baseline else self.fail_on
+        write(importlib.import_module(f"webhook.output.{self.output}_report").render(report, fail_on))
+        if (
+            self.output != "text"
+        ):  # That report goes to a file, and the log should still say why the job failed.
+            for failure in report.errors:
+                click.echo(f"draftmark: {failure}", err=True)
+        sys.exit(report.exit_code(fail_on))
+
+    def _keep_selected_rules(self, report: Report) -> None:
+        """All the rules have run, since one's fix can change what another finds."""
+        report.findings = [entry for entry in report.findings if entry.finding.rule in self.rules]
+        report.excepted = [entry for entry in report.excepted if entry.finding.rule in self.rules]
+        report.skipped = [each for each in report.skipped if each.rule in self.rules or each.rule == "*"]
+        idle = self.rules - report.coverage.rules - {each.rule for each in report.skipped}
+        report.skipped += [
+            Skipped(rule, "off in the config, or not run by this command") for rule in sorted(idle)
+        ]
+        report.coverage.rules &= self.rules
+
+
+def _matching(pattern: str) -> list[str]:
+    return [rule for rule in RULES_BY_ID if fnmatchcase(rule, pattern)]
+
+
+def _rule_patterns(context: click.Context, option: click.Parameter, patterns: tuple[str, ...]) -> object:
+    for pattern in patterns:
+        if not _matching(pattern):
+            hint = did_you_mean(pattern, RULES_BY_ID)
+            raise UsageError(f"--rule {quote(pattern)} matches no rule{hint}; `draftmark rules` lists them")
+    return patterns
+
+
+def _label(context: click.Context, option: click.Parameter, label: str) -> str:
+    if label and not _LABEL.fullmatch(label):
+        raise UsageError(f"--group-by {quote(label)} is no label's key; give one such as team, with no value")
+    return label
+
+
+def _baseline(context: click.Context, option: click.Parameter, file: Path | None) -> "Baseline | None":
+    """It is read before the run, which may be a long one."""
+    if file is None or context.resilient_parsing:
+        return None
+    from webhook.output.baseline_file import read
+
+    return read(file)
+
+
+_FILE = click.Path(path_type=Path, readable=False)
+_OPTIONS = (
+    click.option(
         "-o", "--output", type=click.Choice(_FORMATS), default="text", show_default=True, help="The format."
-    )
-    fail_on = click.option(
+    ),
+    click.option(
         "--fail-on",
         type=click.Choice(FAIL_ON),
         default="deny",
         show_default=True,
         help="What gives exit code 1: a denial, any finding, or nothing.",
-    )
-    return output(fail_on(command))
+    ),
+    click.option(
+        "--rule",
+        "rule_patterns",
+        metavar="PATTERN",
+        multiple=True,
+        callback=_rule_patterns,
+        help="Report only these rules, such as 'pdb-*'. Repeats.",
+    ),
+    click.option(
+        "--baseline",
+        type=_FILE,
+        metavar="FILE",
+        callback=_baseline,
+        help="Leave out the findings in this file.",
+    ),
+    click.option("--write-baseline", type=_FILE, metavar="FILE", help="Record today's findings, and exit 0."),
+    click.option(
+        "--group-by",
+        default="",
+        metavar="LABEL",
+        callback=_label,
+        help="In html and markdown, group by this label of the object or else its namespace.",
+    ),
+)
+
+
+def reporting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options of a report, which the command gets as the one parameter `reporting`."""
+
+    @wraps(command)
+    def gathered(**options: Any) -> None:
+        reporting = Reporting(**{field.name: options.pop(field.name) for field in fields(Reporting)})
+        command(reporting=reporting, **options)
+
+    for option in reversed(_OPTIONS):
+        option(gathered)
+    return gathered
+
+
+def report_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds only the parameters `output` and `fail_on`."""
+    return _OPTIONS[0](_OPTIONS[1](command))
 
 
 def finish(report: Report, output: str, fail_on: str) -> NoReturn:
-    """Write the report to stdout, and exit with its code."""
-    write(importlib.import_module(f"webhook.output.{output}_report").render(report, fail_on))
-    if output != "text":  # That report goes to a file, and the log should still say why the job failed.
-        for failure in report.errors:
-            click.echo(f"draftmark: {failure}", err=True)
-    sys.exit(report.exit_code(fail_on))
+    Reporting(output, fail_on).finish(report, Scope())
 
 
 def write(pieces: Iterable[str]) -> None:

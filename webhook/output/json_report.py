@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from webhook.kube.paths import format_path
 from webhook.objects.subject import Related
-from webhook.output.report import Entry, Failure, Report
+from webhook.output.report import Entry, Failure, Recorded, Report
 
 
 def render(report: Report, fail_on: str) -> Iterator[str]:
@@ -15,16 +15,34 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
     ]
     return encode(
         {
-            "objects": report.objects,
-            "passedOver": report.passed_over,
-            "passedOverByReason": dict(sorted(report.passed_over_by_reason.items())),
-            **({} if report.fixed is None else {"fixed": report.fixed}),
+            **totals(report),
             "findings": report.findings,
+            "excepted": report.excepted,
+            **({"mendedFindings": [*map(_mended, report.comparison.mended)]} if report.comparison else {}),
             "skipped": [skipped._asdict() for skipped in report.skipped] + skipped_kinds,
             "errors": errors(report.errors),
         },
         _finding,
     )
+
+
+def totals(report: Report) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    if audited := report.audited:
+        fields["cluster"] = {"context": audited.context, "server": audited.server}
+        fields["time"] = audited.timestamp
+    fields |= {
+        "objects": report.objects,
+        "exempt": report.exempt,
+        "passedOver": report.passed_over,
+        "passedOverByReason": dict(sorted(report.passed_over_by_reason.items())),
+    }
+    if report.fixed is not None:
+        fields["fixed"] = report.fixed
+    if report.comparison:
+        baselined, mended, unchecked = report.comparison
+        fields |= {"baselined": baselined, "mended": len(mended), "baselineUnchecked": len(unchecked)}
+    return fields
 
 
 def errors(failures: Iterable[Failure]) -> list[dict[str, object]]:
@@ -54,8 +72,16 @@ def _finding(entry: Entry) -> dict[str, object]:
         fields |= {"file": position.file, "line": position.line, "column": position.column}
     if entry.source:
         fields["source"] = entry.source
+    if entry.is_worse:
+        fields["worse"] = True
     fields["related"] = [_related(each) for each in entry.finding.related]
+    if excuse := entry.finding.excuse:
+        fields |= {"reason": excuse.reason, "until": excuse.until and excuse.until.isoformat()}
     return fields
+
+
+def _mended(finding: Recorded) -> dict[str, object]:
+    return {"rule": finding.rule, **finding.subject._asdict(), "path": finding.path}
 
 
 def _related(other: Related) -> dict[str, object]:

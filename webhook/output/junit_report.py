@@ -1,45 +1,59 @@
 """JUnit XML: a test case for each finding, error and skipped rule."""
 
 from collections.abc import Iterator
-from html import escape
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from webhook.kube.paths import format_path
+from webhook.output import summary
 from webhook.output.report import Entry, Report
-from webhook.text import counted, printable
+from webhook.text import printable
 
 
 def render(report: Report, fail_on: str) -> Iterator[str]:
     """A finding is a failure when it fails the run, so that a CI's test page agrees with the exit code."""
-    skipped = len(report.skipped) + len(report.skipped_kinds)
-    totals = _attributes(
-        name="draftmark",
-        tests=1 + len(report.findings) + len(report.errors) + skipped,
-        failures=sum(entry.fails(fail_on) for entry in report.findings),
-        errors=len(report.errors),
-        skipped=skipped,
-    )
-    yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{totals}>\n  <testsuite{totals}>\n'
+    cases = list(_cases(report, fail_on))
+    tags = [case[0].tag for case in cases]
+    totals = {
+        "failures": tags.count("failure"),
+        "errors": tags.count("error"),
+        "skipped": tags.count("skipped"),
+    }
+    suites = _element("testsuites", name="draftmark", tests=len(cases), **totals)
+    suite = ElementTree.SubElement(suites, "testsuite", suites.attrib)
+    if audited := report.audited:
+        suite.set("timestamp", audited.timestamp.removesuffix("Z"))  # The schema allows no zone.
+        suite.set("hostname", audited.cluster)
+    suite.extend(cases)
+    ElementTree.indent(suites)
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield ElementTree.tostring(suites, "us-ascii").decode() + "\n"  # ASCII is right in any locale.
+
+
+def _cases(report: Report, fail_on: str) -> Iterator[Element]:
     # Some CI systems fail a report with no test in it.
-    checked = _element("system-out", f"Checked {counted(report.objects, 'object')}")
-    yield _case(checked, classname="draftmark", name="objects checked")
-    for entry in report.findings:
+    checked = f"{report.audited or ''} {summary.totals(report)}".lstrip()
+    yield _case(_element("system-out", checked), classname="draftmark", name="objects checked")
+    for entry in (*report.findings, *report.excepted):
         yield _finding(entry, fail_on)
     for failure in report.errors:
         error = _element("error", str(failure), message=failure.message)
         yield _case(error, classname=failure.file or "draftmark", name="read")
     for rule, reason in report.skipped:
-        yield _case(_element("skipped", "", message=reason), classname="draftmark", name=rule)
+        yield _case(_element("skipped", message=reason), classname="draftmark", name=rule)
     for kind in report.skipped_kinds:
         name = f"{kind.api_version} {kind.kind}".rstrip()
-        yield _case(_element("skipped", "", message=kind.reason), classname="draftmark", name=name)
-    yield "  </testsuite>\n</testsuites>\n"
+        yield _case(_element("skipped", message=kind.reason), classname="draftmark", name=name)
 
 
-def _finding(entry: Entry, fail_on: str) -> str:
+def _finding(entry: Entry, fail_on: str) -> Element:
     finding, position = entry.finding, entry.position
-    where = f"{position.file}:{position.line}:{position.column}: " if position else ""
-    detail = f"{where}{finding.outcome} {entry.title}: {finding}"
-    if entry.fails(fail_on):
+    detail = f"{f'{position}: ' if position else ''}{finding.outcome} {entry.title}: {finding}"
+    if entry.source:
+        detail += f" (from {entry.source})"
+    if finding.excuse:
+        content = _element("skipped", detail, message=f"excepted: {summary.excuse_text(entry)}")
+    elif entry.fails(fail_on):
         content = _element("failure", detail, message=finding, type=finding.rule)
     else:
         content = _element("system-out", detail)
@@ -49,18 +63,14 @@ def _finding(entry: Entry, fail_on: str) -> str:
     return _case(content, classname=position.file, name=name, file=position.file, line=position.line)
 
 
-def _case(content: str, **attributes: object) -> str:
-    return f"    <testcase{_attributes(**attributes)}>{content}</testcase>\n"
+def _case(content: Element, **attributes: object) -> Element:
+    case = _element("testcase", **attributes)
+    case.append(content)
+    return case
 
 
-def _element(tag: str, text: str, **attributes: object) -> str:
-    return f"<{tag}{_attributes(**attributes)}>{_escaped(text)}</{tag}>"
-
-
-def _attributes(**attributes: object) -> str:
-    return "".join(f' {name}="{_escaped(str(value))}"' for name, value in attributes.items())
-
-
-def _escaped(text: str) -> str:
-    """ASCII, so it is right in any locale. XML cannot hold control characters even as references."""
-    return escape(printable(text)).encode("ascii", "xmlcharrefreplace").decode()
+def _element(tag: str, text: str = "", /, **attributes: object) -> Element:
+    """XML cannot hold control characters even as references, so they are spelled out."""
+    element = Element(tag, {name: printable(str(value)) for name, value in attributes.items()})
+    element.text = printable(text)
+    return element

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from webhook.engine import Finding, Skipped
 from webhook.kube.kinds import Kind
-from webhook.output.coverage import Coverage, ObjectId
-from webhook.rules.model import Mode
+from webhook.output.coverage import Coverage, ObjectId, Scope
+from webhook.rules.model import Mode, Related
 from webhook.text import counted, plain, printable
 
 FAIL_ON = ("deny", "warn", "never")
@@ -54,10 +54,20 @@ class Entry:
     def title(self) -> str:
         return title_of(self.kind, self.namespace, self.name)
 
+    @property
+    def subject(self) -> ObjectId:
+        return ObjectId(self.namespace, self.kind, self.api_version.rpartition("/")[0], self.name)
+
 
 def title_of(kind: str, namespace: str, name: str) -> str:
     """An object, as in `Job etl/load`."""
     return f"{plain(kind)} {f'{plain(namespace)}/' if namespace else ''}{plain(name)}".rstrip()
+
+
+def related_text(other: Related) -> str:
+    """As in `Deployment shop/web at web.yaml:1`."""
+    title = title_of(other.kind.name, other.namespace, other.name)
+    return f"{title} at {printable(other.origin.file)}:{other.origin.line}" if other.origin else title
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +188,7 @@ class Report:
     # How many of the objects are under `exempt`.
     exempt: int = 0
     audited: Audited | None = None
+    scope: Scope = field(default_factory=Scope)
     coverage: Coverage = field(default_factory=Coverage)
     # None without a baseline.
     comparison: Comparison | None = None

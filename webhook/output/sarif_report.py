@@ -1,21 +1,26 @@
 """SARIF 2.1.0, with all that GitHub code scanning requires: every result has a file, a region and a rule."""
 
+import json
 import os
+from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from webhook.output.json_report import encode
+from webhook.output.identity import fault_of, recorded
+from webhook.output.json_report import encode, totals
 from webhook.output.report import Entry, Failure, Report, title_of
+from webhook.output.summary import excuse_text
 from webhook.rules.model import Mode, Related, Rule
 from webhook.rules.registry import RULES
 from webhook.text import printable
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {Mode.DENY: "error", Mode.WARN: "warning", Mode.FIX: "warning", Mode.OFF: "none"}
+# Not primaryLocationLineHash: that is GitHub's own, which its upload works out from the file.
+_FINGERPRINT = "draftmarkFinding/v1"
 # GitHub shows no more.
 _MOST_RELATED = 100
 
@@ -26,19 +31,33 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
     notes = [f"Skipped {rule}: {reason}" for rule, reason in report.skipped]
     notes += [f"Skipped {kind}" for kind in report.skipped_kinds]
     notifications = [*map(_error, report.errors), *({"level": "note", "message": _text(n)} for n in notes)]
+    invocation = {"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}
+    if report.audited:
+        invocation["startTimeUtc"] = report.audited.timestamp
     run = {
         "tool": {
             "driver": {"name": "Draftmark", "version": version("draftmark"), "rules": [*map(_rule, RULES)]}
         },
-        "invocations": [
-            {"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}
-        ],
+        "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
-        "results": report.findings,
-        "properties": {"objects": report.objects, "passedOver": report.passed_over},
+        "results": [*report.findings, *report.excepted],
+        "properties": totals(report),
     }
     indices = {rule.id: index for index, rule in enumerate(RULES)}
-    return encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, partial(_result, indices))
+    seen: Counter[str] = Counter()
+
+    def convert(entry: Entry) -> _Json:
+        result = _result(indices, entry) | {"partialFingerprints": {_FINGERPRINT: _fingerprint(entry, seen)}}
+        if entry.finding.excuse:
+            justification = excuse_text(entry)
+            result["suppressions"] = [
+                {"kind": "external", "status": "accepted", "justification": justification}
+            ]
+        elif report.comparison:
+            result["baselineState"] = "updated" if entry.is_worse else "new"
+        return result
+
+    return encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, convert)
 
 
 def _rule(rule: Rule) -> _Json:
@@ -70,7 +89,6 @@ def _result(rule_indices: dict[str, int], entry: Entry) -> _Json:
         "message": _text(f"{entry.title}: {finding}"),
         "locations": [location | {"logicalLocations": [{"name": entry.title, "kind": "resource"}]}],
         "properties": {"outcome": finding.outcome.value},
-        "partialFingerprints": {"primaryLocationLineHash": _fingerprint(entry)},
         **({"relatedLocations": related} if related else {}),
     }
 
@@ -88,10 +106,11 @@ def _stored_location(*parts: str) -> _Json:
     return _location("/".join(["cluster", *(_segment(part) for part in parts if part)]))
 
 
-def _fingerprint(entry: Entry) -> str:
-    """It holds no line, so an alert stays the same one when the object moves within its file."""
-    identity = ascii((entry.uid or entry.title, entry.finding.rule, entry.finding.path))
-    return sha256(identity.encode()).hexdigest()[:32]
+def _fingerprint(entry: Entry, seen: Counter[str]) -> str:
+    """It holds no file, line or index, so an alert survives a change of those. Twins are numbered."""
+    digest = sha256(json.dumps(fault_of(recorded(entry))).encode()).hexdigest()[:32]
+    seen[digest] += 1
+    return f"{digest}:{seen[digest]}"
 
 
 def _error(failure: Failure) -> _Json:

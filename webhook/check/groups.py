@@ -1,0 +1,59 @@
+"""The value of the --group-by label for each finding in files."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from webhook.engine.plan import NAMESPACE
+from webhook.kube.discovery import WELL_KNOWN
+from webhook.kube.schema import ANY
+from webhook.kube.values import Object, dig, text
+from webhook.loader.manifests import Document, Loaded
+from webhook.output.coverage import ObjectId
+from webhook.output.report import Entry, Report
+
+if TYPE_CHECKING:
+    from webhook.cluster.client import Cluster
+
+
+class Groups:
+    def __init__(self, label: str, default_namespace: str | None, cluster: "Cluster | None") -> None:
+        self._label, self._default_namespace, self._cluster = label, default_namespace, cluster
+        # By file too, since overlays may label one object differently.
+        self._of_object: dict[tuple[str, ObjectId], str] = {}
+        self._of_namespace: dict[str, str] = {}
+
+    def noting(self, everything: Iterable[Loaded]) -> Iterator[Loaded]:
+        """Passes the input on, and keeps the label's values."""
+        for loaded in everything:
+            if self._label and isinstance(loaded, Document) and (value := self._value(loaded.body)):
+                subject = loaded.subject(self._default_namespace)
+                self._of_object[loaded.file, ObjectId.of(subject)] = value
+                if subject.kind == NAMESPACE:
+                    self._of_namespace[subject.name] = value
+            yield loaded
+
+    def fill(self, report: Report) -> None:
+        if self._label:
+            for entries in (report.findings, report.excepted):
+                entries[:] = [replace(entry, group=self._group(entry)) for entry in entries]
+
+    def _group(self, entry: Entry) -> str:
+        own = entry.position and self._of_object.get((entry.position.file, entry.subject))
+        if not own and entry.namespace not in self._of_namespace:
+            self._of_namespace[entry.namespace] = self._of_stored_namespace(entry.namespace)
+        return own or self._of_namespace[entry.namespace]
+
+    def _of_stored_namespace(self, name: str) -> str:
+        if self._cluster is None or not name:
+            return ""
+        from webhook.cluster.client import ClusterError
+
+        try:
+            found = self._cluster.get(WELL_KNOWN["v1", "Namespace"], "", name, {"metadata": {"labels": ANY}})
+        except ClusterError:  # A team's account often may not read its Namespace.
+            return ""
+        return self._value(found or {})
+
+    def _value(self, body: Object) -> str:
+        return text(dig(body, "metadata", "labels", self._label))

@@ -1,0 +1,122 @@
+"""Baselines: recording today's findings, and telling later ones from them."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import PurePath
+from typing import NamedTuple
+
+from webhook.kube.kinds import Kind
+from webhook.output.coverage import Scope
+from webhook.output.identity import fault_of, recorded
+from webhook.output.report import Comparison, Recorded, Report
+
+_SIZE = attrgetter("size")
+
+
+class Baseline(NamedTuple):
+    scope: Scope
+    findings: list[Recorded]
+
+
+def record(report: Report) -> list[Recorded]:
+    copies = report.coverage.copies
+    return [each._replace(copies=copies[each.subject] or 1) for each in map(recorded, report.findings)]
+
+
+def compare(report: Report, baseline: Baseline) -> None:
+    """Take the baseline's findings out of the report, and say there what became of its entries."""
+    entries = [*report.findings, *report.excepted]
+    today = list(map(recorded, entries))
+    new, unused = list(range(len(today))), baseline.findings
+    for name_of in (_exactly, fault_of, _by_alias):
+        new, unused = _pair(today, new, unused, name_of)
+    still_new, unused = _pair(today, new, unused, fault_of, any_size=True)
+    worse = set(new) - set(still_new)
+
+    count = len(report.findings)
+    report.findings = [
+        replace(entries[index], is_worse=True) if index in worse else entries[index]
+        for index in sorted(new)
+        if index < count
+    ]
+    report.comparison = comparison = Comparison(count - len(report.findings), [], [])
+    sees_all = not report.errors and _covers(report.scope, baseline.scope)
+    for each in unused:
+        is_mended = _was_looked_at(each, report, sees_all)
+        (comparison.mended if is_mended else comparison.unchecked).append(each)
+
+
+def widest(now: Scope, then: Scope) -> Scope:
+    """The scope of a baseline that holds the findings of two runs."""
+    if _covers(now, then):
+        return now
+    if _covers(then, now):
+        return then
+    return Scope((*then.paths, *now.paths), tuple(set(then.exclude) & set(now.exclude)), then.namespaces)
+
+
+def _exactly(finding: Recorded) -> Hashable:
+    return finding[:6]
+
+
+def _by_alias(finding: Recorded) -> Hashable:
+    return finding.alias and (finding.subject, finding.rule, finding.alias)
+
+
+def _pair(
+    today: Sequence[Recorded],
+    waiting: list[int],
+    entries: list[Recorded],
+    name_of: Callable[[Recorded], Hashable],
+    any_size: bool = False,
+) -> tuple[list[int], list[Recorded]]:
+    """Pair findings, given by index, with entries of their name that are no smaller. Returns the others.
+
+    An entry excuses one finding, so one more copy of an old fault is still new.
+    """
+    if not waiting or not entries:
+        return waiting, entries
+    by_name: dict[Hashable, list[Recorded]] = {}
+    for entry in sorted(entries, key=_SIZE):
+        by_name.setdefault(name_of(entry), []).append(entry)
+    unpaired = []
+    for index in waiting:
+        finding = today[index]
+        name = name_of(finding)
+        left = by_name.get(name, []) if name else []
+        position = len(left) - 1 if any_size else bisect_left(left, finding.size, key=_SIZE)
+        if 0 <= position < len(left):
+            del left[position]
+        else:
+            unpaired.append(index)
+    return unpaired, [entry for left in by_name.values() for entry in left]
+
+
+def _was_looked_at(entry: Recorded, report: Report, sees_all: bool) -> bool:
+    """Whether the run would have found this fault if it were still there."""
+    scope, coverage, subject = report.scope, report.coverage, entry.subject
+    if entry.rule not in coverage.rules or coverage.is_unjudged(subject, entry.rule):
+        return False
+    if coverage.copies[subject] >= entry.copies:
+        return True
+    if not scope.paths and scope.namespaces and subject.namespace not in scope.namespaces:
+        return False
+    kind = Kind(subject.group, subject.kind)
+    return sees_all and not any(skipped.covers(kind) for skipped in report.skipped_kinds)
+
+
+def _covers(now: Scope, then: Scope) -> bool:
+    """Whether an object that was there then, and is not now, is gone and not just out of sight."""
+    if not (now.paths and then.paths):
+        return now.paths == then.paths
+    given = {PurePath(os.path.abspath(path)) for path in now.paths}
+    earlier = (PurePath(os.path.abspath(path)) for path in then.paths if path != "-")
+    return (
+        now.namespaces == then.namespaces
+        and set(now.exclude) <= set(then.exclude)
+        and ("-" in now.paths or "-" not in then.paths)
+        and all(not given.isdisjoint((path, *path.parents)) for path in earlier)
+    )

@@ -1,0 +1,92 @@
+"""The totals and groupings that several formats show."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from webhook.output.report import Entry, Report, passed_over_line
+from webhook.rules.model import Mode
+from webhook.text import counted, plain, printable
+
+# The gravest first.
+OUTCOMES = (Mode.DENY, Mode.WARN, Mode.FIX)
+
+
+class Tally(NamedTuple):
+    """The findings that share a rule, a team or a namespace."""
+
+    name: str
+    entries: list[Entry]
+    outcomes: Counter[Mode]
+
+
+def tallies(entries: Iterable[Entry], name_of: Callable[[Entry], str]) -> list[Tally]:
+    """The largest first. Within each, denials lead and the order is otherwise kept."""
+    by_name: dict[str, list[Entry]] = {}
+    for entry in sorted(entries, key=lambda each: OUTCOMES.index(each.finding.outcome)):
+        by_name.setdefault(name_of(entry), []).append(entry)
+    found = (Tally(name, each, outcomes_of(each)) for name, each in by_name.items())
+    return sorted(found, key=lambda tally: (-len(tally.entries), tally.name))
+
+
+def outcomes_of(entries: Iterable[Entry]) -> Counter[Mode]:
+    return Counter(entry.finding.outcome for entry in entries)
+
+
+def by_rule(report: Report) -> list[Tally]:
+    return tallies(report.findings, lambda entry: entry.finding.rule)
+
+
+def by_group(report: Report) -> list[Tally]:
+    return tallies(report.findings, lambda entry: group_of(report, entry))
+
+
+def group_label(report: Report) -> str:
+    return report.group_by or "namespace"
+
+
+def group_of(report: Report, entry: Entry) -> str:
+    return plain(entry.group if report.group_by else entry.namespace) or f"(no {group_label(report)})"
+
+
+def fault_text(entry: Entry) -> str:
+    """The message without its remedy."""
+    return entry.finding.message.removesuffix(f"; {entry.finding.remedy}")
+
+
+def excuse_text(entry: Entry) -> str:
+    """Why an excepted finding is let through, and for how long."""
+    excuse = entry.finding.excuse
+    if excuse is None:
+        return ""
+    return printable(excuse.reason) + (f" (until {excuse.until})" if excuse.until else "")
+
+
+def totals(report: Report) -> str:
+    """As in `Checked 9 objects: 1 deny, 2 excepted.`"""
+    outcomes, comparison = outcomes_of(report.findings), report.comparison
+    counts: dict[str, int] = {outcome: outcomes[outcome] for outcome in OUTCOMES}
+    if comparison:
+        counts |= {"baselined": comparison.baselined, "mended": len(comparison.mended)}
+    counts |= {"excepted": len(report.excepted), "exempt": report.exempt}
+    parts = [f"{count:,} {word}" for word, count in counts.items() if count]
+    if comparison and parts and not report.findings:
+        parts.insert(0, "nothing new")
+    if report.errors:
+        parts.append(counted(len(report.errors), "error"))
+    sentences = [f"Checked {counted(report.objects, 'object')}: {', '.join(parts) or 'no findings'}."]
+    if report.fixed is not None:
+        sentences.append(f"Fixed {counted(report.fixed, 'finding')}.")
+    return " ".join([*sentences, passed_over_line(report.passed_over_by_reason)]).rstrip()
+
+
+def skipped_lines(report: Report) -> list[str]:
+    """What was not looked at, and why. Rules that share a reason share a line."""
+    by_reason: dict[str, list[str]] = {}
+    for rule, reason in report.skipped:
+        by_reason.setdefault(reason, []).append(rule)
+    lines = [f"{', '.join(rules)}: {printable(reason)}" for reason, rules in by_reason.items()]
+    lines += map(str, report.skipped_kinds)
+    if report.comparison and (unchecked := len(report.comparison.unchecked)):
+        lines.append(f"{counted(unchecked, 'finding')} of the baseline: outside what this run looked at")
+    return lines
