@@ -135,33 +135,33 @@ class WorkloadKinds:
     """The kinds that make pods."""
 
     def __init__(self, rows: Iterable[WorkloadKind]) -> None:
-        self._rows = {row.kind: row for row in rows}
-        self.kinds = frozenset(self._rows)
+        self.rows = {row.kind: row for row in rows}
+        self.kinds = frozenset(self.rows)
         self.scalable = frozenset(row.kind for row in self if row.scale)
         self.daemons = frozenset(row.kind for row in self if row.is_daemon)
         self.recent = frozenset(row.kind for row in self if row.is_recent)
         self.declared = tuple(row for row in self if row.is_declared)
         self._parents = {
             kind: tuple(row.kind for row in self if kind in row.makes or row.is_declared)
-            for kind in self._rows
+            for kind in self.rows
         }
 
     def __iter__(self) -> Iterator[WorkloadKind]:
-        return iter(self._rows.values())
+        return iter(self.rows.values())
 
     def __contains__(self, kind: Kind) -> bool:
-        return kind in self._rows
+        return kind in self.rows
 
     def __getitem__(self, kind: Kind) -> WorkloadKind:
-        return self._rows[kind]
+        return self.rows[kind]
 
     def plural(self, kind: Kind) -> str:
         """The resource name of any kind."""
-        return (kind in self._rows and self._rows[kind].plural) or kind.plural
+        return (kind in self.rows and self.rows[kind].plural) or kind.plural
 
     def as_served(self, resources: Iterable[Resource]) -> "WorkloadKinds":
         """With the plural that a cluster has for each declared kind, and no scale where it has none."""
-        rows, served = dict(self._rows), {each.group_kind: each for each in reversed([*resources])}
+        rows, served = dict(self.rows), {each.group_kind: each for each in reversed([*resources])}
         for row in self.declared:
             if found := served.get(row.kind):
                 rows[row.kind] = row._replace(plural=found.plural, scale=row.scale if found.scalable else ())
@@ -183,7 +183,7 @@ class WorkloadKinds:
 
     def read(self, kind: Kind, body: Object) -> list[Workload]:
         """One for each pod template; none for a kind that makes no pods."""
-        row = self._rows.get(kind)
+        row = self.rows.get(kind)
         if row is None:
             return []
         found = [
@@ -198,11 +198,11 @@ class WorkloadKinds:
 
     def unmodelled(self, kind: Kind, body: Object) -> list[str]:
         """The declared paths at which this object has no pod template."""
-        if kind not in self._rows or not self._rows[kind].is_declared:
+        if kind not in self.rows or not self.rows[kind].is_declared:
             return []
         return [
             ".".join((*each.within, *each.path)).replace(f".{IN_EACH}", "[]")
-            for each in self._rows[kind].templates
+            for each in self.rows[kind].templates
             if (each.within and type(dig(body, *each.within[:-1])) not in (dict, list))
             or any(type(dig(item, *each.path, "spec")) is not dict for _, item in reach(body, each.within))
         ]

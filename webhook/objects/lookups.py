@@ -19,6 +19,7 @@ _REFERENCES = ("scaleTargetRef", "targetRef", "workloadRef")
 _METADATA = merge(
     OWNERS, {"metadata": dict.fromkeys(("name", "creationTimestamp", "deletionTimestamp"), ANY)}
 )
+POD_LABELS: Schema = {"metadata": {"labels": ANY}}
 _SELECTOR: Schema = {"spec": {"selector": ANY}}
 _HOOKS: Schema = {"metadata": {"annotations": {"helm.sh/hook": ANY, "argocd.argoproj.io/hook": ANY}}}
 _BASICS = {kinds.POD: _HOOKS, kinds.JOB: merge(_SELECTOR, _HOOKS)}
@@ -26,8 +27,14 @@ _BASICS = {kinds.POD: _HOOKS, kinds.JOB: merge(_SELECTOR, _HOOKS)}
 
 def basic_fields(workload_kinds: WorkloadKinds) -> dict[Kind, Schema]:
     """What is kept of every workload that a rule consults, whatever the rule declares."""
-    labelled = workload_kinds.fields({"metadata": {"labels": ANY}})
-    return {kind: merge(schema, _BASICS.get(kind, _SELECTOR)) for kind, schema in labelled.items()}
+    return {row.kind: basics_of(row.kind, workload_kinds) for row in workload_kinds}
+
+
+def basics_of(kind: Kind, workload_kinds: WorkloadKinds) -> Schema:
+    """The same for one kind, which need not be a workload."""
+    if kind not in workload_kinds:
+        return {}
+    return merge(workload_kinds[kind].fields(POD_LABELS), _BASICS.get(kind, _SELECTOR))
 
 
 def with_metadata(schema: Schema) -> Schema:
