@@ -7,7 +7,6 @@ from typing import NamedTuple
 from webhook.capacity.constraints import NodeConstraints, read_constraints
 from webhook.capacity.neighbours import Neighbour, read_neighbour
 from webhook.capacity.replicas import Count, Keys, Wanted
-from webhook.kube.discovery import Resource
 from webhook.kube.kinds import Kind
 from webhook.kube.owners import OwnerReference
 from webhook.kube.paths import Path
@@ -158,14 +157,6 @@ class WorkloadKinds:
     def plural(self, kind: Kind) -> str:
         """The resource name of any kind."""
         return (kind in self.rows and self.rows[kind].plural) or kind.plural
-
-    def as_served(self, resources: Iterable[Resource]) -> "WorkloadKinds":
-        """With the plural that a cluster has for each declared kind, and no scale where it has none."""
-        rows, served = dict(self.rows), {each.group_kind: each for each in reversed([*resources])}
-        for row in self.declared:
-            if found := served.get(row.kind):
-                rows[row.kind] = row._replace(plural=found.plural, scale=row.scale if found.scalable else ())
-        return WorkloadKinds(rows.values())
 
     def parents(self, kind: Kind) -> tuple[Kind, ...]:
         """The kinds whose controllers make this one."""
