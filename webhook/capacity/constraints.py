@@ -35,6 +35,11 @@ class NodeConstraints(NamedTuple):
     def requirements(self) -> Iterator[Requirement]:
         return chain(self.selector, *self.terms)
 
+    @property
+    def size(self) -> int:
+        """How many comparisons one shape can take."""
+        return len(self.selector) + len(self.terms) + sum(map(len, self.terms))
+
     def pins(self) -> Iterator[Requirement]:
         """The requirements that ask for nodes by name."""
         return (each for each in self.requirements() if each.key in NAMING_KEYS and each.operator == "In")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from webhook.capacity.requests import CONTAINER_LISTS
 from webhook.kube.schema import QUANTITY, STRING, MapOf, Schema
 from webhook.kube.values import Object, dig, items, mapping, mappings
 
-CONTAINER_LISTS = ("initContainers", "containers")
 LIMIT_RANGE_DEFAULTS: Schema = {
     "spec": {
         "limits": [

@@ -59,7 +59,8 @@ class Conflicts(NamedTuple):
 
 
 def read_neighbour(spec: Object, namespace: str, labels: Mapping[str, str]) -> Neighbour:
-    anti_affinity = (_anti_affinity_term(term, namespace, labels) for term in required_anti_affinity(spec))
+    by_node = (term for term in required_anti_affinity(spec) if term.get("topologyKey") == HOSTNAME)
+    anti_affinity = (read_anti_affinity_term(term, namespace, labels) for term in by_node)
     return Neighbour(
         namespace,
         frozenset(labels.items()),
@@ -90,8 +91,8 @@ def _host_ports(spec: Object) -> Iterator[HostPort]:
                 yield HostPort(text(port.get("protocol")) or "TCP", number, address)
 
 
-def _anti_affinity_term(term: Object, namespace: str, labels: Mapping[str, str]) -> AntiAffinityTerm | None:
-    if term.get("topologyKey") != HOSTNAME or type(term.get("labelSelector")) is not dict:
+def read_anti_affinity_term(term: Object, namespace: str, labels: Mapping[str, str]) -> AntiAffinityTerm | None:
+    if type(term.get("labelSelector")) is not dict:
         return None
     same, other = (
         list(map(text, items(term.get(field)))) for field in ("matchLabelKeys", "mismatchLabelKeys")

@@ -34,7 +34,7 @@ _MOST_LABEL_VALUES = 32
 # Machines of one type report memory and disk that differ in the low digits.
 _SIGNIFICANT_BITS = 9
 _INSTANCE_TYPE = "node.kubernetes.io/instance-type"
-_ZONE = "topology.kubernetes.io/zone"
+ZONE = "topology.kubernetes.io/zone"
 
 
 def read_node(node: Object) -> NodeShape:
@@ -122,4 +122,4 @@ def _name(shape: NodeShape) -> str:
     mebibytes = shape.room["memory"] >> 20
     memory = f"{round(mebibytes / 1024, 1):g}Gi" if mebibytes >= 1024 else f"{mebibytes}Mi"
     size = shape.labels.get(_INSTANCE_TYPE) or f"cpu-{format_amount('cpu', shape.room['cpu'])}-mem-{memory}"
-    return f"{size}/{zone}" if (zone := shape.labels.get(_ZONE)) else size
+    return f"{size}/{zone}" if (zone := shape.labels.get(ZONE)) else size

@@ -1,0 +1,1 @@
+"""Workloads that are stored without a word, and whose pods never start."""

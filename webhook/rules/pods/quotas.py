@@ -1,0 +1,179 @@
+"""Pods that a ResourceQuota keeps out."""
+
+from collections.abc import Iterator, Sequence
+
+from webhook.capacity.quotas import BEST_EFFORT, PODS, Cap, Quota, read_quota
+from webhook.kube import kinds
+from webhook.kube.kinds import WORKLOAD
+from webhook.kube.paths import Path
+from webhook.kube.values import dig, integer
+from webhook.objects.reader import Coverage
+from webhook.rules import admitted
+from webhook.rules.facts import Facts
+from webhook.rules.model import Reads, Related, Subject, Violation
+from webhook.rules.pods.covered import POD_FIELDS, Pods, covered, pods_of, quotas
+from webhook.rules.pods.templates import as_scaled, driven, shown, stored_workloads, to_be_admitted, under_scale
+from webhook.rules.pods.usage import Room, tight_rooms
+from webhook.rules.scaling import metrics
+from webhook.rules.scaling.scalers import AUTOSCALER_FIELDS, AUTOSCALERS, SCALERS, scalers_in
+from webhook.rules.scaling.targets import find_target
+from webhook.text import listed, plain, quote
+
+READS: Reads = {WORKLOAD: {"spec": POD_FIELDS}, **AUTOSCALER_FIELDS}
+
+_Quotas = Sequence[tuple[Subject, Quota]]
+
+
+def quota_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
+    """Pods that a ResourceQuota refuses, or an autoscaler's maximum that it has no room for.
+
+    A quota on CPU or memory demands that very request or limit of every container, init containers too,
+    after a LimitRange's defaults. Otherwise the message says how many replicas fit. Every quota whose
+    scopes match counts, with extended resources, pod counts and a RuntimeClass's overhead. In a cluster
+    the rest of the namespace is the quota's `status.used` less the workload's own pods. In files it is
+    the other workloads, without CronJobs. Admission only warns when the quota is short because of others,
+    and about a Job that can start some pods. Whoever lowers a quota is told which workloads that breaks,
+    and is never refused. A quota with an unknown scope or an unreadable quantity is left out.
+    """
+    if subject.kind in AUTOSCALERS:
+        yield from _at_its_maximum(subject, facts)
+    elif to_be_admitted(subject, facts) and (found := quotas(facts, is_needed=True)):
+        workloads, set_by = as_scaled(subject, facts)
+        pods = pods_of(subject, workloads, facts)
+        if lacking := [each for source, quota in found for each in _lacking(source, quota, pods, facts)]:
+            yield from lacking
+        elif rooms := _short_rooms(found, pods, facts):
+            violation = _shortage(rooms, _count_path(rooms[0].pods), set_by)
+            yield violation._replace(lenient=violation.lenient or was_held_back(subject, found, facts))
+
+
+def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
+    if not quotas(facts):
+        return
+    if subject.kind in SCALERS:
+        yield from driven(subject, facts)
+    elif subject.kind not in facts.workload_kinds:
+        yield from stored_workloads(facts)
+    if subject.kind not in AUTOSCALERS:
+        is_a_limit = subject.kind in (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE)
+        yield from facts.list(AUTOSCALERS).items if is_a_limit else metrics.affected(subject, facts)
+
+
+def was_held_back(subject: Subject, found: _Quotas, facts: Facts) -> bool:
+    """The stored version could start no pod and wanted no fewer, so this write is a repair."""
+    if subject.old is None:
+        return False
+    old, new = facts.workloads(subject.old), facts.workloads(subject)
+    if sum(each.wanted.pods for each in new) > sum(each.wanted.pods for each in old):
+        return False
+    pods = pods_of(subject.old, old, facts)
+    return len(pods) < len(old) or any(any(_lacking(*each, pods, facts)) for each in found)
+
+
+def describe(room: Room) -> str:
+    """`each requests cpu 1, and quota team allows 4`."""
+    cap, quota = room.cap, f"quota {plain(room.quota.name)}"
+    allows = f"{quota} allows {shown(cap.resource, cap.hard)}"
+    taken = f", of which other pods take {shown(cap.resource, room.others)}" if room.others else ""
+    if cap.side == PODS:
+        return f"{allows} {'pod' if allows.endswith(' 1') else 'pods'}{taken}"
+    sizes = {each.each_takes(cap) for each in room.pods}
+    amount = min(sizes) if len(sizes) == 1 else sum(each.number * each.each_takes(cap) for each in room.pods)
+    verbs = ("each requests", "together they request")
+    if cap.side == "limits":
+        verbs = ("each is limited to", "together they are limited to")
+    return f"{verbs[len(sizes) > 1]} {plain(cap.resource)} {shown(cap.resource, amount)}, and {allows}{taken}"
+
+
+def at_cap(source: Subject, cap: Cap) -> Related:
+    return source.at("spec", "hard", cap.name)
+
+
+def _at_its_maximum(subject: Subject, facts: Facts) -> Iterator[Violation]:
+    for scaler in scalers_in(subject):
+        if integer(dig(subject.body, *scaler.maximum_path)) is None or not (found := quotas(facts, is_needed=True)):
+            continue
+        if not isinstance(target := find_target(scaler, facts), Subject):
+            continue
+        scaled = under_scale(target, scaler.maximum, facts)
+        pods = [each for owner, workloads in scaled for each in pods_of(owner, workloads, facts)]
+        # Pods that can never start are their workload's fault.
+        if any(any(_lacking(*each, pods, facts)) for each in found):
+            continue
+        if (rooms := _short_rooms(found, pods, facts)):
+            parts = [each.owner.at(*each.workload.pod_path) for each in pods]
+            parts += [target.at("spec", "targets")] if target.kind == kinds.BALANCER else []
+            violation = _shortage(rooms, scaler.maximum_path, parts)
+            yield violation._replace(problem=f"at this maximum for {target.title}, {violation.problem}")
+
+
+def _lacking(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) -> Iterator[Violation]:
+    for each in covered(quota, pods, facts):
+        missing: dict[tuple[Path, str], list[Cap]] = {}
+        for container, cap in quota.unmet_demands(each.pod.resources):
+            missing.setdefault((container.path, container.name), []).append(cap)
+        for (path, name), caps in missing.items() if each.pod.coverage is not Coverage.BLIND else ():
+            fields = sorted({f"{cap.side}.{cap.resource}" for cap in caps})
+            is_unseen = each.pod.coverage is not Coverage.WHOLE
+            yield Violation(
+                (*each.workload.pod_path, *path, "resources"),
+                f"container {quote(name)} has no {listed(fields, 'or')}, which quota {plain(source.name)} demands "
+                f"of every container, so the API server refuses the pod"
+                f"{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
+                f"set {listed(f'resources.{field}' for field in fields)}, or add a LimitRange with defaults",
+                key=(source.name, name),
+                # It also gets worse when its workload begins to want pods.
+                size=len(fields) + bool(each.number),
+                advisory=is_unseen,
+                related=(at_cap(source, caps[0]), *(one.at("spec", "limits") for one in each.pod.limit_ranges)),
+            )
+
+
+def _short_rooms(found: _Quotas, pods: Sequence[Pods], facts: Facts) -> list[Room]:
+    """The one that leaves out the most pods comes first."""
+    rooms = [
+        room
+        for source, quota in found
+        for room in tight_rooms(source, quota, covered(quota, pods, facts), facts)
+        if room.fitting() < room.wanted
+    ]
+    rooms.sort(key=lambda room: (room.fitting() - room.wanted, room.others > 0, room.quota.name, room.cap.name))
+    return rooms
+
+
+def _count_path(pods: Sequence[Pods]) -> Path:
+    return pods[0].workload.wanted.path or pods[0].workload.pod_path
+
+
+def _shortage(rooms: Sequence[Room], path: Path, parts: Sequence[Related]) -> Violation:
+    room = rooms[0]
+    fitting, wanted, first = room.fitting(), room.wanted, room.pods[0]
+    alone = min(rooms, key=lambda each: each.fitting(alone=True) - each.wanted)
+    excess = alone.wanted - alone.fitting(alone=True)
+    # A Job gets through its work with fewer pods, and the number of nodes is today's.
+    is_elastic = first.workload.wanted.per_node or path[-1] == "parallelism"
+    noun = "pods" if is_elastic or len(room.pods) > 1 or not first.workload.wanted.path else "replicas"
+    is_curable = first.pod.coverage is not Coverage.WHOLE and _is_for_best_effort(room.quota)
+    needed = room.others + sum(each.number * each.each_takes(room.cap) for each in room.pods)
+    remedies = [f"lower it to {fitting}"] if fitting and len(room.pods) == 1 and first.workload.wanted.path else []
+    remedies += [] if room.cap.side == PODS else [f"lower the {room.cap.side}"]
+    remedies += [f"raise the quota's {plain(room.cap.name)} to {shown(room.cap.resource, needed)}"]
+    return Violation(
+        path,
+        f"{fitting} of {wanted} {noun} fit: {describe(room)}, so the API server refuses "
+        f"{'the rest' if fitting else 'every pod'}{admitted.UNLESS_DEFAULTED if is_curable else ''}",
+        listed(remedies, "or"),
+        key=bool(excess),
+        size=excess or wanted - fitting,
+        advisory=is_curable,
+        lenient=not excess or (is_elastic and alone.fitting(alone=True) > 0),
+        related=(
+            *{each.quota.name: at_cap(each.quota, each.cap) for each in reversed(rooms)}.values(),
+            *parts,
+            *(each.at("spec", "limits") for each in first.pod.limit_ranges),
+        ),
+    )
+
+
+def _is_for_best_effort(source: Subject) -> bool:
+    return read_quota(source.body).has_scope(BEST_EFFORT)

@@ -1,0 +1,161 @@
+"""The objects that a pod needs before it can start."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from webhook.capacity.requests import CONTAINER_LISTS
+from webhook.kube import kinds
+from webhook.kube.kinds import CONFIG_MAP, POD, WORKLOAD, Kind
+from webhook.kube.paths import Path
+from webhook.kube.schema import ANY, Schema
+from webhook.kube.values import Object, dig, mapping, mappings, text
+from webhook.objects.reader import Absent
+from webhook.rules.admitted import PRIORITY_CLASS, RUNTIME_CLASS
+from webhook.rules.facts import Facts
+from webhook.rules.model import Reads, Stage, Subject, Violation
+from webhook.rules.pods.templates import templates
+from webhook.text import closest_name, quote
+
+SERVICE_ACCOUNT = Kind("", "ServiceAccount")
+CLAIM = Kind("", "PersistentVolumeClaim")
+
+_SOURCE: Schema = {"name": ANY, "optional": ANY}
+_CONTAINER: Schema = {"env": [{"valueFrom": {"configMapKeyRef": _SOURCE}}], "envFrom": [{"configMapRef": _SOURCE}]}
+_VOLUME: Schema = {
+    "name": ANY,
+    "configMap": _SOURCE,
+    "persistentVolumeClaim": {"claimName": ANY},
+    "projected": {"sources": [{"configMap": _SOURCE}]},
+}
+_NAMED = {
+    "serviceAccountName": SERVICE_ACCOUNT,
+    "serviceAccount": SERVICE_ACCOUNT,
+    "priorityClassName": PRIORITY_CLASS,
+    "runtimeClassName": RUNTIME_CLASS,
+}
+_POD: Schema = {
+    **dict.fromkeys(_NAMED, ANY),
+    **{field: [_CONTAINER] for field in CONTAINER_LISTS},
+    "volumes": [_VOLUME],
+}
+_CLAIM_TEMPLATES: Reads = {
+    kind: {"spec": {"volumeClaimTemplates": [{"metadata": {"name": ANY}}]}}
+    for kind in (kinds.STATEFUL_SET, kinds.KRUISE_STATEFUL_SET, kinds.CLONE_SET)
+}
+_NO_POD = "the API server refuses the pod"
+_HARM = {
+    SERVICE_ACCOUNT: _NO_POD,
+    PRIORITY_CLASS: _NO_POD,
+    RUNTIME_CLASS: _NO_POD,
+    CLAIM: "the pod stays Pending",
+    CONFIG_MAP: "the pod's containers cannot start",
+}
+
+READS: Reads = {WORKLOAD: {"spec": _POD}, **_CLAIM_TEMPLATES}
+# With no fields, only their metadata is ever asked for.
+LOOKS_UP: Reads = {**{kind: {} for kind in _HARM}, **_CLAIM_TEMPLATES}
+
+_ALWAYS_THERE = {
+    (SERVICE_ACCOUNT, "default"),
+    (CONFIG_MAP, "kube-root-ca.crt"),
+    (PRIORITY_CLASS, "system-cluster-critical"),
+    (PRIORITY_CLASS, "system-node-critical"),
+}
+_MOST_AT_ADMISSION = 64
+_LONGEST_NAME = 253
+
+
+class _Reference(NamedTuple):
+    kind: Kind
+    name: str
+    path: Path
+
+
+def pod_reference(subject: Subject, facts: Facts) -> Iterator[Violation]:
+    """A pod that needs a ServiceAccount, PriorityClass, RuntimeClass, claim or ConfigMap that does not exist.
+
+    Without the account or a class the workload gets no pod, only a `FailedCreate` event. Without the claim
+    its pods stay Pending, and without the ConfigMap they do not start. An optional ConfigMap, a volume that
+    a claim template supplies and the built-in priority classes pass. The objects of one apply arrive in any
+    order, so admission only warns. The rule reads the names of ConfigMaps, never their data, and no Secret.
+    """
+    is_admission = facts.stage is Stage.ADMISSION
+    found: dict[tuple[Kind, str], Path] = {}
+    for workload in templates(subject, facts):
+        for kind, name, path in _references(workload.pod_spec, subject):
+            if 0 < len(name) <= _LONGEST_NAME and (kind, name) not in _ALWAYS_THERE:
+                found.setdefault((kind, name), (*workload.pod_path, *path))
+    for (kind, name), path in islice(found.items(), _MOST_AT_ADMISSION if is_admission else None):
+        if _is_settled(kind, subject, facts) or not isinstance(facts.get(kind, name), Absent):
+            continue
+        if kind == CLAIM and _comes_from_a_template(name, facts):
+            continue
+        near = closest_name(name, facts.names(kind))
+        yield Violation(
+            path,
+            f"{kind.name} {quote(name)} does not exist{' yet' if is_admission else ''}"
+            f"{f' (did you mean {quote(near)}?)' if near else ''}, so {_HARM[kind]}",
+            "create it, or correct the name" + (", or set optional: true" if kind == CONFIG_MAP else ""),
+            key=(kind, name),
+            lenient=True,
+        )
+
+
+def _is_settled(kind: Kind, subject: Subject, facts: Facts) -> bool:
+    """A Pod that runs has what it needed, and the API server itself tests a Pod's account and classes."""
+    if subject.kind != POD:
+        return False
+    is_tested = _HARM[kind] == _NO_POD and (facts.stage is not Stage.CHECK or subject.is_update)
+    return is_tested or dig(subject.body, "status", "phase") == "Running"
+
+
+def _references(spec: Object, subject: Subject) -> Iterator[_Reference]:
+    for field, kind in _NAMED.items():
+        # serviceAccount is the older spelling, and the newer one wins.
+        if field in spec and not (field == "serviceAccount" and spec.get("serviceAccountName")):
+            yield _Reference(kind, text(spec[field]), (field,))
+    if "volumes" in spec:
+        supplied = subject.view(_claim_templates)
+        for index, volume in mappings(spec["volumes"]):
+            if text(volume.get("name")) not in supplied:
+                yield from _of_a_volume(volume, ("volumes", index))
+    for field in CONTAINER_LISTS:
+        for index, container in mappings(spec[field]) if field in spec else ():
+            for position, source in mappings(container["envFrom"]) if "envFrom" in container else ():
+                yield from _config_map(source, "configMapRef", (field, index, "envFrom", position))
+            for position, variable in mappings(container["env"]) if "env" in container else ():
+                if "valueFrom" in variable:
+                    path = (field, index, "env", position, "valueFrom")
+                    yield from _config_map(mapping(variable["valueFrom"]), "configMapKeyRef", path)
+
+
+def _of_a_volume(volume: Object, path: Path) -> Iterator[_Reference]:
+    if name := text(dig(volume, "persistentVolumeClaim", "claimName")):
+        yield _Reference(CLAIM, name, (*path, "persistentVolumeClaim", "claimName"))
+    yield from _config_map(volume, "configMap", path)
+    for index, source in mappings(dig(volume, "projected", "sources")):
+        yield from _config_map(source, "configMap", (*path, "projected", "sources", index))
+
+
+def _config_map(holder: Object, field: str, path: Path) -> tuple[_Reference, ...]:
+    source = mapping(holder.get(field))
+    is_required = source and source.get("optional") in (None, False)
+    return (_Reference(CONFIG_MAP, text(source.get("name")), (*path, field, "name")),) if is_required else ()
+
+
+def _claim_templates(subject: Subject) -> frozenset[str]:
+    listed = mappings(subject.spec.get("volumeClaimTemplates"))
+    return frozenset(text(dig(each, "metadata", "name")) for _, each in listed)
+
+
+def _comes_from_a_template(claim: str, facts: Facts) -> bool:
+    """A StatefulSet names its claims TEMPLATE-SET-ORDINAL, and a backup job may mount one."""
+    *words, ordinal = claim.split("-")
+    for cut in range(1, len(words)) if ordinal.isdigit() else ():
+        template, name = "-".join(words[:cut]), "-".join(words[cut:])
+        for kind in (kinds.STATEFUL_SET, kinds.KRUISE_STATEFUL_SET):
+            found = facts.get(kind, name) if name in facts.names(kind) else None
+            if isinstance(found, Subject) and template in found.view(_claim_templates):
+                return True
+    return False
