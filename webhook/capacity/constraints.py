@@ -1,10 +1,12 @@
 """A pod's node constraints: which nodes it accepts, and which accept it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
 from webhook.kube.nodes import HOSTNAME, NODE_NAME, OPERATING_SYSTEM, NodeShape, Taint
+from webhook.kube.percent import parse_digits
 from webhook.kube.selectors import Requirement, Selector, equalities, expressions
 from webhook.kube.values import Object, dig, mappings, text
 
@@ -23,6 +25,23 @@ _DAEMONS_TOLERATE = frozenset(
 )
 # The kubelet sets these, so a shape that does not list them still has them.
 _ON_EVERY_NODE = ("kubernetes.io/arch", "beta.kubernetes.io/arch", "beta.kubernetes.io/os")
+# Prefixes of the labels that clouds and node autoscalers set, and that a configured shape seldom lists.
+WELL_KNOWN_LABELS = (
+    "topology.kubernetes.io/",
+    "failure-domain.beta.kubernetes.io/",
+    "node.kubernetes.io/instance-type",
+    "beta.kubernetes.io/instance-type",
+    "node.kubernetes.io/windows-build",
+    "cloud.google.com/",
+    "topology.gke.io/",
+    "iam.gke.io/",
+    "eks.amazonaws.com/",
+    "topology.k8s.aws/",
+    "kubernetes.azure.com/",
+    "karpenter.sh/",
+    "karpenter.k8s.aws/",
+    "karpenter.azure.com/",
+)
 _MOST_COMPARED_VALUES = 64
 
 
@@ -46,6 +65,21 @@ class NodeConstraints(NamedTuple):
 
     def tolerating_all(self) -> "NodeConstraints":
         return self._replace(tolerations=frozenset({("", None, "")}))
+
+    def tolerating(self, extended_resources: Iterable[str]) -> "NodeConstraints":
+        """With what the admission plugin ExtendedResourceToleration adds, as on GKE and EKS."""
+        added = {(name, None, "NoSchedule") for name in extended_resources}
+        return self._replace(tolerations=self.tolerations | added) if added else self
+
+    def without(self, is_unknown: Callable[[str], bool]) -> "NodeConstraints":
+        """As if every node met the requirements on these labels."""
+
+        def known(selector: Selector) -> Selector:
+            return tuple(each for each in selector if not is_unknown(each.key))
+
+        terms = tuple(map(known, self.terms))
+        is_met = any(term and not left for term, left in zip(self.terms, terms, strict=True))
+        return self._replace(selector=known(self.selector), terms=() if is_met else terms)
 
     def allows(self, shape: NodeShape) -> bool:
         """Whether some node of this shape may do. A label that is unknown rules nothing out."""
@@ -110,7 +144,12 @@ def verdict(requirement: Requirement, shape: NodeShape) -> bool | None:
             return not values <= requirement.values
         if operator == "DoesNotExist":
             return None in values
-        return None if len(values) > _MOST_COMPARED_VALUES else any(map(requirement.accepts, values))
+        if len(values) > _MOST_COMPARED_VALUES:
+            return None
+        if operator == "Exists":
+            return len(values) > (None in values)
+        least, most = _extremes(values)
+        return requirement.accepts(most if operator == "Gt" else least)
     if NODE_NAME in shape.labels:  # One real node has no label that it does not list.
         return requirement.accepts(None)
     if key in NAMING_KEYS:
@@ -118,3 +157,10 @@ def verdict(requirement: Requirement, shape: NodeShape) -> bool | None:
     if key == OPERATING_SYSTEM:
         return requirement.accepts("linux")
     return requirement.accepts(None) if shape.labels_known and key not in _ON_EVERY_NODE else None
+
+
+@lru_cache(maxsize=1024)
+def _extremes(values: frozenset[str | None]) -> tuple[str | None, str | None]:
+    """The least and the greatest of those that are numbers."""
+    numbers = sorted((number, value) for value in values if (number := parse_digits(value)) is not None)
+    return (numbers[0][1], numbers[-1][1]) if numbers else (None, None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from webhook.capacity.defaults import LIMIT_RANGE_DEFAULTS, read_defaults
-from webhook.capacity.requests import Container, PodResources, Resources, exact, totals
+from webhook.capacity.requests import Container, PodResources, Resources, exact, is_extended, totals
 from webhook.kube.quantity import MILLI
 from webhook.kube.schema import QUANTITY, MapOf, merge
 from webhook.kube.values import Object, dig, mappings
@@ -85,7 +85,9 @@ def breaches(pod: PodResources, limit_range: LimitRange) -> Iterator[Breach]:
                 yield Breach(bound, container, "limits" if request else "requests", None)
             # In floating point, as the API server does it, so that a pod right at the ratio fares alike.
             elif (limit // MILLI) / (request // MILLI) * 1000 > allowed // MILLI:
-                yield Breach(bound, container, "limits", limit, max(0, limit * 1000 // request * MILLI - allowed))
+                yield Breach(
+                    bound, container, "limits", limit, max(0, limit * 1000 // request * MILLI - allowed)
+                )
 
 
 def contradictions(pod: PodResources) -> Iterator[Contradiction]:
@@ -115,4 +117,4 @@ def refuses(pod: PodResources, limit_ranges: list[LimitRange]) -> bool:
 
 def is_whole_only(resource: str) -> bool:
     """It cannot be overcommitted, so its request must equal its limit."""
-    return resource.startswith("hugepages-") or ("/" in resource and "kubernetes.io/" not in resource)
+    return resource.startswith("hugepages-") or is_extended(resource)

@@ -91,7 +91,9 @@ def _host_ports(spec: Object) -> Iterator[HostPort]:
                 yield HostPort(text(port.get("protocol")) or "TCP", number, address)
 
 
-def read_anti_affinity_term(term: Object, namespace: str, labels: Mapping[str, str]) -> AntiAffinityTerm | None:
+def read_anti_affinity_term(
+    term: Object, namespace: str, labels: Mapping[str, str]
+) -> AntiAffinityTerm | None:
     if type(term.get("labelSelector")) is not dict:
         return None
     same, other = (

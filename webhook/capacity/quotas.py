@@ -13,7 +13,11 @@ from webhook.kube.values import Object, dig, items, mapping, mappings, text
 
 _EXPRESSION: Schema = {"scopeName": STRING, "operator": STRING, "values": [STRING]}
 QUOTA_FIELDS: Schema = {
-    "spec": {"hard": MapOf(QUANTITY), "scopes": [STRING], "scopeSelector": {"matchExpressions": [_EXPRESSION]}},
+    "spec": {
+        "hard": MapOf(QUANTITY),
+        "scopes": [STRING],
+        "scopeSelector": {"matchExpressions": [_EXPRESSION]},
+    },
     "status": {"used": ANY},
 }
 PODS = "pods"
@@ -82,7 +86,9 @@ def read_quota(body: Object) -> Quota:
     scopes = [Requirement(text(name), "Exists", frozenset()) for name in items(spec.get("scopes"))]
     scopes += [
         Requirement(
-            text(each.get("scopeName")), text(each.get("operator")), frozenset(map(text, items(each.get("values"))))
+            text(each.get("scopeName")),
+            text(each.get("operator")),
+            frozenset(map(text, items(each.get("values")))),
         )
         for _, each in mappings(dig(spec, "scopeSelector", "matchExpressions"))
     ]
@@ -112,7 +118,8 @@ def _is_in_scope(scope: Requirement, spec: Object, pod: PodResources, priority_c
             return (spec.get("activeDeadlineSeconds") is not None) == (scope.key == "Terminating")
         case "CrossNamespacePodAffinity":
             return any(
-                term.get("namespaces") or term.get("namespaceSelector") is not None for term in _pod_terms(spec)
+                term.get("namespaces") or term.get("namespaceSelector") is not None
+                for term in _pod_terms(spec)
             )
     return False
 

@@ -41,7 +41,9 @@ class PodResources:
 
     __slots__ = ("containers", "limits", "overhead", "pod_level", "requests", "written")
 
-    def __init__(self, spec: Object, defaults: Resources = NO_RESOURCES, overhead: Exact | None = None) -> None:
+    def __init__(
+        self, spec: Object, defaults: Resources = NO_RESOURCES, overhead: Exact | None = None
+    ) -> None:
         """`overhead` is that of its RuntimeClass."""
         # A limit stands in for a request before any default applies.
         self.written = self.containers = _read_containers(spec)
@@ -69,6 +71,10 @@ def pod_requests(spec: Object) -> Amounts:
     return PodResources(spec).on_a_node()
 
 
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource
+
+
 def is_sidecar(init_container: Object) -> bool:
     return init_container.get("restartPolicy") == "Always"
 
@@ -77,7 +83,9 @@ def exact(quantities: object) -> Exact:
     if type(quantities) is not dict:
         return {}
     return {
-        name: _remembered(value) if type(value) is str and len(value) < _LONGEST_REMEMBERED else _stored(value)
+        name: _remembered(value)
+        if type(value) is str and len(value) < _LONGEST_REMEMBERED
+        else _stored(value)
         for name, value in quantities.items()
     }
 

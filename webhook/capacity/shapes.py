@@ -1,7 +1,7 @@
 """Node shapes from real nodes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import replace
 from sys import intern
 
@@ -63,14 +63,19 @@ def shapes_of(nodes: Iterable[Object]) -> tuple[NodeShape, ...]:
     return collapse(map(read_node, nodes))
 
 
-def collapse(nodes: Iterable[NodeShape]) -> tuple[NodeShape, ...]:
+def collapse(nodes: Iterable[NodeShape], selected: Container[str] | None = None) -> tuple[NodeShape, ...]:
+    """With `selected`, only those labels tell shapes apart."""
     # A node that has only just registered offers nothing yet.
     working = sorted((node for node in nodes if any(node.allocatable.values())), key=lambda node: node.name)
     personal = _personal_labels(working)
     alike: dict[Hashable, list[NodeShape]] = defaultdict(list)
     for node in working:
         amounts = frozenset((name, _coarse(name, size)) for name, size in node.allocatable.items() if size)
-        labels = frozenset(label for label in node.labels.items() if label[0] not in personal)
+        labels = frozenset(
+            label
+            for label in node.labels.items()
+            if label[0] not in personal and (selected is None or label[0] in selected)
+        )
         alike[amounts, labels, _lasting_taints(node)].append(node)
     shapes, seen = [], Counter[str]()
     for shape in map(_shape, sorted(alike.values(), key=len, reverse=True)):

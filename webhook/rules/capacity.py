@@ -1,47 +1,58 @@
 """Workloads that can never run, or that would take too many nodes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from heapq import nsmallest
-from typing import NamedTuple
+from math import ceil
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from webhook.capacity.balancers import scale_target
-from webhook.capacity.constraints import NodeConstraints, verdict
+from webhook.capacity.constraints import WELL_KNOWN_LABELS, NodeConstraints, verdict
 from webhook.capacity.fit import copies, obstacle
-from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.limits import is_vast
 from webhook.capacity.pod_fields import FIT_FIELDS, POD_TEMPLATE_FIELDS
 from webhook.capacity.replicas import pod_count
-from webhook.capacity.requests import Amounts, pod_requests
+from webhook.capacity.requests import Amounts, is_extended, pod_requests
 from webhook.capacity.shapes import NODE_FIELDS
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
-from webhook.kube.discovery import Resource, is_built_in_group
+from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import WORKLOAD, Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.owners import owner_references
-from webhook.kube.schema import INTEGER, STRING
-from webhook.kube.values import dig, divide_up, mapping
-from webhook.kube.workloads import POD_QUANTITIES
-from webhook.objects.reader import Target
+from webhook.kube.paths import Path
+from webhook.kube.schema import ANY, INTEGER, STRING, under
+from webhook.kube.values import dig, divide_up, items, mapping, text
+from webhook.kube.workloads import JOBS, POD_QUANTITIES, at_each
+from webhook.objects.reader import Coverage
+from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.leniency import SCALING_CONTROLLERS
-from webhook.rules.model import Reads, Subject, Violation
-from webhook.rules.scaling.counts import at_replicas
+from webhook.rules.model import Reads, Related, Subject, Violation
+from webhook.rules.pods.templates import under_scale
+from webhook.rules.scaling.scalers import AUTOSCALERS, SCALER_FIELDS, scalers_in
 from webhook.rules.scaling.subresource import scaled_kind
 from webhook.text import counted, quote
 
+DEVICE_CLASS = Kind("resource.k8s.io", "DeviceClass")
+CONSULTS = admitted.CONSULTS
 FIT_READS: Reads = {WORKLOAD: {"spec": FIT_FIELDS}}
-FIT_LOOKS_UP: Reads = {kinds.NODE: NODE_FIELDS}
-_BUDGETED = {
-    kind: fields
-    for kind, fields in KNOWN_WORKLOADS.fields(POD_TEMPLATE_FIELDS).items()
-    if kind not in (kinds.POD, kinds.BROADCAST_JOB, *KNOWN_WORKLOADS.daemons)
-}
-BUDGET_LOOKS_UP: Reads = {**FIT_LOOKS_UP, **{kind: _BUDGETED[kind] for kind in KNOWN_WORKLOADS.scalable}}
+_SHARED_LOOKS_UP: Reads = {kinds.NODE: NODE_FIELDS, **admitted.LOOKS_UP}
+FIT_LOOKS_UP: Reads = {**_SHARED_LOOKS_UP, DEVICE_CLASS: {"spec": {"extendedResourceName": ANY}}}
+# field-type denies in what `reads` names, so the fields of newer kinds are only in `looks_up`.
+_REPLICATED = (
+    *(kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER),
+    *(kinds.CLONE_SET, kinds.KRUISE_STATEFUL_SET),
+)
+BUDGET_LOOKS_UP: Reads = {**_SHARED_LOOKS_UP, WORKLOAD: POD_TEMPLATE_FIELDS, **SCALER_FIELDS}
 BUDGET_READS: Reads = {
-    **_BUDGETED,
+    WORKLOAD: {},
+    **{kind: under(("spec", "template"), POD_TEMPLATE_FIELDS) for kind in _REPLICATED},
+    **at_each(JOBS, under(("spec", "template"), POD_TEMPLATE_FIELDS)),
     kinds.SCALE: {"spec": {"replicas": INTEGER}},
+    kinds.BALANCER: {},
+    kinds.SCALED_OBJECT: {},
     kinds.HORIZONTAL_POD_AUTOSCALER: {
         "spec": {
             "maxReplicas": INTEGER,
@@ -50,6 +61,7 @@ BUDGET_READS: Reads = {
     },
 }
 
+_OF_A_DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
 _SCALING_CONTROLLERS = re.compile(SCALING_CONTROLLERS)
 _ANYWHERE = NodeConstraints().tolerating_all()
 # Of one pod with all the shapes. No real pod comes near, and a review must stay quick.
@@ -92,6 +104,11 @@ def pod_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     Those can only warn, as a pool may be scaled to zero. So can a workload that wants no pod for now, a pod
     pinned to a named node, and what an operator makes for its custom resource. The children of a workload
     are not judged again, and a DaemonSet that selects no node passes.
+
+    A LimitRange's defaults and a RuntimeClass's overhead count, and what only they bring about warns unless
+    the config names the rule. A pod is taken to tolerate the taint named after an extended resource that it
+    requests, as managed clusters add that. A resource that a DeviceClass serves rules out no node, nor does
+    a zone, instance type or other label of a cloud that no configured shape states.
     """
     if subject.kind == kinds.POD and dig(subject.body, "status", "phase") == "Running":
         return
@@ -101,9 +118,17 @@ def pod_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 
 def _misfit(workload: Workload, subject: Subject, facts: Facts) -> Iterator[Violation]:
-    if (pod := _read_pod(workload, facts)) is None:
+    if (written := _read_pod(workload, facts)) is None:
         yield _too_large(workload)
-        return
+    elif found := list(_misfit_of(written, workload, subject, facts)):
+        yield found[0]._replace(provisional=workload.of.is_recent)
+    elif pod := _as_admitted(written, workload, facts):
+        for each in _misfit_of(pod, workload, subject, facts):
+            problem = f"with what admission adds to its requests, {each.problem}"
+            yield each._replace(problem=problem, related=_givers(workload, facts), provisional=True)
+
+
+def _misfit_of(pod: _Pod, workload: Workload, subject: Subject, facts: Facts) -> Iterator[Violation]:
     if any(map(pod.copies_on, pod.shapes)):
         return
     if workload.of.is_daemon and not any(map(pod.constraints.allows, pod.shapes)):
@@ -116,14 +141,39 @@ def _misfit(workload: Workload, subject: Subject, facts: Facts) -> Iterator[Viol
         pod = pod._replace(constraints=_ANYWHERE)
         if any(map(pod.copies_on, pod.shapes)):
             return
+    served, is_certain = _served_by_devices(pod, facts)
+    pod = pod._replace(requests={name: size for name, size in pod.requests.items() if name not in served})
+    if served and any(map(pod.copies_on, pod.shapes)):
+        return
     is_idle = not workload.wanted.pods
     yield Violation(
         workload.pod_path,
         *_explain_misfit(pod),
         key=is_idle,
         size=min(map(pod.excess_over, pod.shapes)),
-        advisory=is_idle or bool(pins) or not facts.capacity.nodes or _is_from_an_operator(workload, subject),
+        advisory=is_idle
+        or bool(pins)
+        or not is_certain
+        or not facts.capacity.nodes
+        or _is_from_an_operator(workload, subject),
     )
+
+
+def _served_by_devices(pod: _Pod, facts: Facts) -> tuple[set[str], bool]:
+    """The pod's resources that come from dynamic allocation and not from the node, and whether that is all."""
+    served = {name for name in pod.requests if name.startswith(_OF_A_DEVICE_CLASS)}
+    unlisted = {
+        name
+        for name in filter(is_extended, pod.requests)
+        if not all(shape.room.get(name) for shape in pod.shapes)
+    }
+    if not unlisted:
+        return served, True
+    # They are not watched, as this is seldom asked.
+    reader = facts.reader.fresh(thorough=True) or facts.reader
+    classes = reader.list(frozenset((DEVICE_CLASS,)), "", None, None)
+    served |= unlisted & {text(each.spec.get("extendedResourceName")) for each in classes.items}
+    return served, not facts.has_cluster or classes.coverage < Coverage.DOUBTFUL
 
 
 def _explain_misfit(pod: _Pod) -> tuple[str, str]:
@@ -149,58 +199,98 @@ def node_budget(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """One workload that needs more than `capacity.maxNodesPerWorkload` nodes of its best shape.
 
     It stops the extra zero in `replicas` before an autoscaler buys the nodes. With cluster access it also
-    covers `kubectl scale`. A HorizontalPodAutoscaler is only warned, both for its `maxReplicas` and when
-    it scales. So are the account `balancer-controller` and an operator that makes a workload for its custom
-    resource, and shapes from the cluster's own nodes can only warn. A workload can always shrink, and its
-    ReplicaSets, Jobs and Pods are not judged again. DaemonSets and BroadcastJobs ask for no new node.
+    covers `kubectl scale`. The pod templates of one object are summed. An autoscaler or a Balancer is only
+    warned, both for its maximum or its replicas and when it scales. So is an operator that makes a workload
+    for its custom resource, and shapes from the cluster's own nodes can only warn. A workload can always
+    shrink, and its ReplicaSets, Jobs and Pods are not judged again. DaemonSets and BroadcastJobs ask for no
+    new node. What only a LimitRange's defaults bring about warns unless the config names the rule.
     """
-    before = 0
-    if subject.kind == kinds.HORIZONTAL_POD_AUTOSCALER:
-        workloads = _stored(*scale_target(subject.spec), subject, "maxReplicas", facts)
-    elif subject.kind == kinds.SCALE:
+    budget, before = facts.capacity.max_nodes_per_workload or 0, 0
+    if subject.kind == kinds.SCALE:
         if subject.old is None:  # This is the stored Scale: it is compared below, with no second read.
             return
         before = pod_count(subject.old.spec.get("replicas"), 0)
-        grows = pod_count(subject.spec.get("replicas"), 0) > before
-        workloads = (
-            _stored(scaled_kind(subject, facts), subject.name, subject, "replicas", facts) if grows else ()
-        )
+    if subject.kind in facts.workload_kinds:
+        asked: Iterable[tuple[Subject, Sequence[Workload]]] = [(subject, facts.workloads(subject))]
     else:
-        workloads = facts.workloads(subject)
-    budget = facts.capacity.max_nodes_per_workload or 0
-    for workload in workloads:
-        wanted = workload.wanted
-        if budget and wanted.pods > budget and not (wanted.per_node or _is_child(workload, subject, facts)):
-            yield from _over_budget(workload, budget, before, subject, facts)
+        asked = _scaled_by(subject, before, facts)
+    for owner, workloads in asked:
+        counted_ones = [each for each in workloads if each.wanted.pods and not each.wanted.per_node]
+        if 0 < budget < sum(each.wanted.pods for each in counted_ones) and not _is_child(
+            workloads[0], subject, facts
+        ):
+            yield from _over_budget(owner, counted_ones, before, subject, facts)
+
+
+class _Need(NamedTuple):
+    workload: Workload
+    best: NodeShape
+    # How many of its pods one such node holds.
+    each: int
+
+    @property
+    def nodes(self) -> Fraction:
+        return Fraction(self.workload.wanted.pods, self.each)
+
+
+def _need(pod: _Pod, workload: Workload, subject: Subject) -> _Need | None:
+    """None for a pod that fits nowhere, which is pod-fit's finding."""
+    best = max(pod.shapes, key=pod.copies_on)
+    if not (each := pod.copies_on(best)):
+        return None
+    lives_alone = pod.is_whole and workload.neighbour(subject.namespace or "default").lives_alone
+    return _Need(workload, best, 1 if lives_alone else each)
 
 
 def _over_budget(
-    workload: Workload, budget: int, before: int, subject: Subject, facts: Facts
+    owner: Subject, workloads: Sequence[Workload], before: int, subject: Subject, facts: Facts
 ) -> Iterator[Violation]:
-    if (pod := _read_pod(workload, facts)) is None:
-        yield _too_large(workload)
+    budget, as_written, needs = facts.capacity.max_nodes_per_workload or 0, Fraction(), []
+    for workload in workloads:
+        if (pod := _read_pod(workload, facts)) is None:
+            yield _too_large(workload)
+        elif need := _need(pod, workload, subject):
+            as_written += need.nodes
+            larger = _as_admitted(pod, workload, facts)
+            needs.append((larger and _need(larger, workload, subject)) or need)
+    if (nodes := ceil(sum(each.nodes for each in needs))) <= budget:
         return
-    best = max(pod.shapes, key=pod.copies_on)
-    if not (each := pod.copies_on(best)):
-        return  # That is pod-fit's finding.
-    if pod.is_whole and workload.neighbour(subject.namespace or "default").lives_alone:
-        each = 1
-    pods, nodes = workload.wanted.pods, divide_up(workload.wanted.pods, each)
-    if nodes > budget:
-        only_warns = (
-            subject.kind == kinds.HORIZONTAL_POD_AUTOSCALER
-            or _SCALING_CONTROLLERS.fullmatch(subject.user) is not None
-            or _is_from_an_operator(workload, subject)
-            or _is_a_repair(subject, pods, facts)
+    workload, best, each = max(needs, key=attrgetter("nodes"))
+    pods, is_own = sum(need.workload.wanted.pods for need in needs), owner is subject
+    if len(needs) == 1:
+        where = f"of their best shape, {quote(best.name)}, at {each} a node"
+    else:
+        where = f"of their best shapes, {divide_up(workload.wanted.pods, each)} of them for these {workload.wanted.pods}"
+    count = workload.wanted.path if is_own else _count_path(subject)
+    # The field holds the very number of pods.
+    is_direct = len(needs) == 1 and (
+        (is_own and not workload.of.is_recent) or _value_at(subject.body, count) == pods
+    )
+    only_warns = (
+        not (
+            is_own
+            or (
+                subject.kind == kinds.SCALE
+                and owner.name == subject.name
+                and scaled_kind(subject, facts) == owner.kind
+            )
         )
-        yield Violation(
-            workload.wanted.path,
-            f"{pods} pods need {nodes} nodes of their best shape, {quote(best.name)}, at {each} a node, "
-            f"which is above the budget of {budget} for one workload",
-            f"lower it to {each * budget}, make the pods smaller or raise capacity.maxNodesPerWorkload",
-            size=nodes,
-            advisory=only_warns or not facts.capacity.nodes or before > (nodes - 1) * each,
-        )
+        or _SCALING_CONTROLLERS.fullmatch(subject.user) is not None
+        or _is_from_an_operator(workload, subject)
+        or _is_a_repair(subject, pods, facts)
+    )
+    yield Violation(
+        count,
+        f"{pods} pods{'' if is_direct else f' of {owner.title}'} need {nodes} nodes {where}, "
+        f"which is above the budget of {budget} for one workload",
+        f"lower it{f' to {each * budget}' if is_direct else ''}, make the pods smaller "
+        "or raise capacity.maxNodesPerWorkload",
+        key=None if is_own else owner.name,
+        size=nodes,
+        advisory=only_warns or not facts.capacity.nodes or before > (nodes - 1) * each,
+        related=(*(() if is_own else (owner.at(*workload.pod_path),)), *_givers(workload, facts)),
+        provisional=workload.of.is_recent or as_written <= budget,
+    )
 
 
 def _is_a_repair(subject: Subject, pods: int, facts: Facts) -> bool:
@@ -219,14 +309,33 @@ def _read_pod(workload: Workload, facts: Facts) -> _Pod | None:
     requests, constraints = pod_requests(spec), workload.constraints() if is_whole else _ANYWHERE
     if len(requests) * len(shapes) > _MOST_COMPARISONS:
         return None
-    if (len(constraints.selector) + len(constraints.terms) + sum(map(len, constraints.terms))) * len(
-        shapes
-    ) > _MOST_COMPARISONS:
+    if constraints.size * len(shapes) > _MOST_COMPARISONS:
         constraints = _ANYWHERE
     # A RuntimeClass, or whoever lifts a scheduling gate, may add tolerations that are not written here.
     elif spec.get("runtimeClassName") or spec.get("schedulingGates"):
         constraints = constraints.tolerating_all()
-    return _Pod(requests, constraints, shapes, is_whole)
+    if facts.capacity.nodes and any(
+        each.key.startswith(WELL_KNOWN_LABELS) for each in constraints.requirements()
+    ):
+        stated = {key for shape in shapes for key in shape.labels}
+        constraints = constraints.without(lambda key: key.startswith(WELL_KNOWN_LABELS) and key not in stated)
+    return _Pod(requests, constraints.tolerating(filter(is_extended, requests)), shapes, is_whole)
+
+
+def _as_admitted(written: _Pod, workload: Workload, facts: Facts) -> _Pod | None:
+    """None if admission adds nothing to its requests."""
+    if not (workload.pod_spec.get("runtimeClassName") or admitted.limit_ranges(facts).items):
+        return None
+    requests = admitted.admitted_pod(workload, facts).resources.on_a_node()
+    if requests == written.requests or len(requests) * len(written.shapes) > _MOST_COMPARISONS:
+        return None
+    return written._replace(
+        requests=requests, constraints=written.constraints.tolerating(filter(is_extended, requests))
+    )
+
+
+def _givers(workload: Workload, facts: Facts) -> tuple[Related, ...]:
+    return tuple(each.at("spec", "limits") for each in admitted.admitted_pod(workload, facts).limit_ranges)
 
 
 def _too_large(workload: Workload) -> Violation:
@@ -254,19 +363,34 @@ def _is_from_an_operator(workload: Workload, subject: Subject) -> bool:
     )
 
 
-def _stored(kind: Kind | None, name: str, subject: Subject, field: str, facts: Facts) -> Sequence[Workload]:
-    """The workload that the subject scales, with the replicas in the subject's `field`."""
-    pods = pod_count(subject.spec.get(field), 0)
-    # When even one pod a node is within the budget, the read is spared.
-    if (
-        kind not in facts.workload_kinds.scalable
-        or not name
-        or pods <= (facts.capacity.max_nodes_per_workload or 0)
-    ):
-        return ()
-    resource = Resource(f"{kind.group}/v1".lstrip("/"), kind.name, kind.plural, namespaced=True)
-    body = facts.workload(Target(resource, subject.namespace or "", name))
-    scaled = (
-        at_replicas(Subject(body, resource.api_version, kind, subject.namespace), pods, facts) if body else ()
+def _count_path(scaler: Subject) -> tuple[str, str]:
+    fields = {kinds.HORIZONTAL_POD_AUTOSCALER: "maxReplicas", kinds.SCALED_OBJECT: "maxReplicaCount"}
+    return "spec", fields.get(scaler.kind, "replicas")
+
+
+def _value_at(value: Any, path: Path) -> object:
+    for step in path:
+        value = dig(value, step) if isinstance(step, str) else items(value)[step]
+    return value
+
+
+def _scaled_by(subject: Subject, before: int, facts: Facts) -> Iterable[tuple[Subject, Sequence[Workload]]]:
+    """The workloads that a scaler or a Scale drives, at the count that it states."""
+    replicas = pod_count(dig(subject.body, *_count_path(subject)), 0)
+    if subject.kind == kinds.SCALE:
+        kind, name = scaled_kind(subject, facts), subject.name
+    elif subject.kind in AUTOSCALERS:
+        kind, name = next(((each.kind, each.name) for each in scalers_in(subject)), (None, ""))
+    else:
+        kind, name = subject.kind, subject.name
+    kind = next(
+        (each for each in (*facts.workload_kinds.scalable, kinds.BALANCER) if kind and each.goes_by(kind)),
+        None,
     )
-    return [each._replace(wanted=each.wanted._replace(path=("spec", field))) for each in scaled]
+    if kind is None or not name or replicas <= before:
+        return ()
+    # When even one pod a node is within the budget, the read is spared.
+    if kind in _REPLICATED and replicas <= (facts.capacity.max_nodes_per_workload or 0):
+        return ()
+    target = facts.get(kind, name)
+    return under_scale(target, replicas, facts) if isinstance(target, Subject) else ()

@@ -4,7 +4,6 @@ from functools import partial
 
 from webhook.kube.kinds import BALANCER, EVERY_KIND, JOB
 from webhook.rules import (
-    admitted,
     broadcast_jobs,
     broadcast_lifecycle,
     budgets,
@@ -19,7 +18,17 @@ from webhook.rules.balancer import percent, placement, policy, targets
 from webhook.rules.facts import needs_cluster
 from webhook.rules.field_type import field_type_rule
 from webhook.rules.model import Mode, Rule, Stage
-from webhook.rules.pods import covered, limit_ranges, quotas, references, rollouts, spread, templates, units, usage
+from webhook.rules.pods import (
+    covered,
+    limit_ranges,
+    quotas,
+    references,
+    rollouts,
+    spread,
+    templates,
+    units,
+    usage,
+)
 from webhook.rules.scaling import conflicts, metrics
 from webhook.rules.scaling import targets as scaled
 from webhook.rules.typos import typo_rule
@@ -52,6 +61,7 @@ _FIRST_RULES = (
         capacity.FIT_READS,
         strict=DENY,
         skip_reason=capacity.needs_shapes,
+        consults=capacity.CONSULTS,
         looks_up=capacity.FIT_LOOKS_UP,
         one_sided=True,
     ),
@@ -61,6 +71,7 @@ _FIRST_RULES = (
         DENY,
         capacity.BUDGET_READS,
         skip_reason=capacity.needs_budget,
+        consults=capacity.CONSULTS,
         looks_up=capacity.BUDGET_LOOKS_UP,
         one_sided=True,
     ),
@@ -126,11 +137,42 @@ _NEWER_RULES = (
         stages=(Stage.AUDIT,),
         consults=unmatched.CONSULTS,
     ),
-    Rule("limit-range", limit_ranges.limit_range, WARN, limit_ranges.READS, consults=limit_ranges.CONSULTS, affected=limit_ranges.affected),
-    Rule("quota-fit", quotas.quota_fit, WARN, quotas.READS, consults=covered.CONSULTS, looks_up=usage.LOOKS_UP, affected=quotas.affected),
+    Rule(
+        "limit-range",
+        limit_ranges.limit_range,
+        WARN,
+        limit_ranges.READS,
+        consults=limit_ranges.CONSULTS,
+        affected=limit_ranges.affected,
+    ),
+    Rule(
+        "quota-fit",
+        quotas.quota_fit,
+        WARN,
+        quotas.READS,
+        consults=covered.CONSULTS,
+        looks_up=usage.LOOKS_UP,
+        affected=quotas.affected,
+    ),
     Rule("pod-reference", references.pod_reference, WARN, references.READS, looks_up=references.LOOKS_UP),
-    Rule("pod-spread", spread.pod_spread, WARN, spread.READS, consults=spread.CONSULTS, looks_up=spread.LOOKS_UP, affected=templates.driven),
-    Rule("rollout-stuck", rollouts.rollout_stuck, WARN, rollouts.READS, consults=rollouts.CONSULTS, looks_up=rollouts.LOOKS_UP, affected=rollouts.affected),
+    Rule(
+        "pod-spread",
+        spread.pod_spread,
+        WARN,
+        spread.READS,
+        consults=spread.CONSULTS,
+        looks_up=spread.LOOKS_UP,
+        affected=templates.driven,
+    ),
+    Rule(
+        "rollout-stuck",
+        rollouts.rollout_stuck,
+        WARN,
+        rollouts.READS,
+        consults=rollouts.CONSULTS,
+        looks_up=rollouts.LOOKS_UP,
+        affected=rollouts.affected,
+    ),
     Rule("quantity-unit", units.quantity_unit, WARN, units.READS),
 )
 

@@ -70,7 +70,9 @@ def quotas(facts: Facts, is_needed: bool = False) -> Sequence[tuple[Subject, Quo
     return found
 
 
-def pods_of(owner: Subject, workloads: Sequence[Workload], facts: Facts, keep: bool = True, or_refused: bool = False) -> list[Pods]:
+def pods_of(
+    owner: Subject, workloads: Sequence[Workload], facts: Facts, keep: bool = True, or_refused: bool = False
+) -> list[Pods]:
     """Without those that a LimitRange refuses, which no quota gets to see.
 
     A pass over many objects need not `keep` their pods for the other rules.
@@ -101,7 +103,9 @@ def _number(workload: Workload, facts: Facts) -> int:
     if not workload.wanted.per_node:
         return workload.wanted.pods
     shapes = facts.cluster_shapes
-    return workload.wanted.on(count_domains(NODE_NAME, workload.constraints(), shapes, INT32_MAX) if shapes else 1)
+    return workload.wanted.on(
+        count_domains(NODE_NAME, workload.constraints(), shapes, INT32_MAX) if shapes else 1
+    )
 
 
 def _covers(quota: Quota, pod: AdmittedPod, facts: Facts) -> bool:

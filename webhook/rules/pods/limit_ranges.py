@@ -84,7 +84,11 @@ def _faults(workload: Workload, pod: admitted.AdmittedPod, outcome: PodResources
 
 
 def _breach(
-    breach: Breach, written: Container | None, source: Subject, outcome: PodResources, pod: admitted.AdmittedPod
+    breach: Breach,
+    written: Container | None,
+    source: Subject,
+    outcome: PodResources,
+    pod: admitted.AdmittedPod,
 ) -> Violation:
     bound, container, side, amount, _ = breach
     resource, noun = plain(bound.resource), side.removesuffix("s")
@@ -145,7 +149,9 @@ def _invalid(fault: Contradiction, pod: admitted.AdmittedPod) -> Violation:
     elif ceiling is None:
         problem = f"{giver} gives {who} a default {resource} request of {has} and no limit, which it needs"
     elif amount > ceiling:
-        problem = f"{who} requests {resource} {has}, and {giver} gives it a default limit of {most}, below that"
+        problem = (
+            f"{who} requests {resource} {has}, and {giver} gives it a default limit of {most}, below that"
+        )
     else:
         problem = f"{who} requests {resource} {has}, and {giver} gives it a different default limit, {most}"
         remedy = f"set resources.limits.{resource} to {has}"
@@ -171,7 +177,8 @@ def _path(written: Container | None, side: str, resource: str) -> Path:
 
 def _by_chance(violation: Violation, pod: admitted.AdmittedPod) -> Violation:
     return violation._replace(
-        problem=f"{violation.problem} on some tries, as the LimitRanges give different defaults in no fixed order",
+        problem=f"{violation.problem} on some tries, "
+        "as the LimitRanges give different defaults in no fixed order",
         advisory=True,
         related=tuple(each.at("spec", "limits") for each in pod.limit_ranges),
     )

@@ -12,7 +12,14 @@ from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Related, Subject, Violation
 from webhook.rules.pods.covered import POD_FIELDS, Pods, covered, pods_of, quotas
-from webhook.rules.pods.templates import as_scaled, driven, shown, stored_workloads, to_be_admitted, under_scale
+from webhook.rules.pods.templates import (
+    as_scaled,
+    driven,
+    shown,
+    stored_workloads,
+    to_be_admitted,
+    under_scale,
+)
 from webhook.rules.pods.usage import Room, tight_rooms
 from webhook.rules.scaling import metrics
 from webhook.rules.scaling.scalers import AUTOSCALER_FIELDS, AUTOSCALERS, SCALERS, scalers_in
@@ -91,7 +98,9 @@ def at_cap(source: Subject, cap: Cap) -> Related:
 
 def _at_its_maximum(subject: Subject, facts: Facts) -> Iterator[Violation]:
     for scaler in scalers_in(subject):
-        if integer(dig(subject.body, *scaler.maximum_path)) is None or not (found := quotas(facts, is_needed=True)):
+        if integer(dig(subject.body, *scaler.maximum_path)) is None or not (
+            found := quotas(facts, is_needed=True)
+        ):
             continue
         if not isinstance(target := find_target(scaler, facts), Subject):
             continue
@@ -100,7 +109,7 @@ def _at_its_maximum(subject: Subject, facts: Facts) -> Iterator[Violation]:
         # Pods that can never start are their workload's fault.
         if any(any(_lacking(*each, pods, facts)) for each in found):
             continue
-        if (rooms := _short_rooms(found, pods, facts)):
+        if rooms := _short_rooms(found, pods, facts):
             parts = [each.owner.at(*each.workload.pod_path) for each in pods]
             parts += [target.at("spec", "targets")] if target.kind == kinds.BALANCER else []
             violation = _shortage(rooms, scaler.maximum_path, parts)
@@ -117,15 +126,18 @@ def _lacking(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) 
             is_unseen = each.pod.coverage is not Coverage.WHOLE
             yield Violation(
                 (*each.workload.pod_path, *path, "resources"),
-                f"container {quote(name)} has no {listed(fields, 'or')}, which quota {plain(source.name)} demands "
-                f"of every container, so the API server refuses the pod"
+                f"container {quote(name)} has no {listed(fields, 'or')}, "
+                f"which quota {plain(source.name)} demands of every container, so the API server refuses the pod"
                 f"{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
                 f"set {listed(f'resources.{field}' for field in fields)}, or add a LimitRange with defaults",
                 key=(source.name, name),
                 # It also gets worse when its workload begins to want pods.
                 size=len(fields) + bool(each.number),
                 advisory=is_unseen,
-                related=(at_cap(source, caps[0]), *(one.at("spec", "limits") for one in each.pod.limit_ranges)),
+                related=(
+                    at_cap(source, caps[0]),
+                    *(one.at("spec", "limits") for one in each.pod.limit_ranges),
+                ),
             )
 
 
@@ -137,7 +149,9 @@ def _short_rooms(found: _Quotas, pods: Sequence[Pods], facts: Facts) -> list[Roo
         for room in tight_rooms(source, quota, covered(quota, pods, facts), facts)
         if room.fitting() < room.wanted
     ]
-    rooms.sort(key=lambda room: (room.fitting() - room.wanted, room.others > 0, room.quota.name, room.cap.name))
+    rooms.sort(
+        key=lambda room: (room.fitting() - room.wanted, room.others > 0, room.quota.name, room.cap.name)
+    )
     return rooms
 
 
@@ -155,7 +169,9 @@ def _shortage(rooms: Sequence[Room], path: Path, parts: Sequence[Related]) -> Vi
     noun = "pods" if is_elastic or len(room.pods) > 1 or not first.workload.wanted.path else "replicas"
     is_curable = first.pod.coverage is not Coverage.WHOLE and _is_for_best_effort(room.quota)
     needed = room.others + sum(each.number * each.each_takes(room.cap) for each in room.pods)
-    remedies = [f"lower it to {fitting}"] if fitting and len(room.pods) == 1 and first.workload.wanted.path else []
+    remedies = (
+        [f"lower it to {fitting}"] if fitting and len(room.pods) == 1 and first.workload.wanted.path else []
+    )
     remedies += [] if room.cap.side == PODS else [f"lower the {room.cap.side}"]
     remedies += [f"raise the quota's {plain(room.cap.name)} to {shown(room.cap.resource, needed)}"]
     return Violation(

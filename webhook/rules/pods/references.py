@@ -21,7 +21,10 @@ SERVICE_ACCOUNT = Kind("", "ServiceAccount")
 CLAIM = Kind("", "PersistentVolumeClaim")
 
 _SOURCE: Schema = {"name": ANY, "optional": ANY}
-_CONTAINER: Schema = {"env": [{"valueFrom": {"configMapKeyRef": _SOURCE}}], "envFrom": [{"configMapRef": _SOURCE}]}
+_CONTAINER: Schema = {
+    "env": [{"valueFrom": {"configMapKeyRef": _SOURCE}}],
+    "envFrom": [{"configMapRef": _SOURCE}],
+}
 _VOLUME: Schema = {
     "name": ANY,
     "configMap": _SOURCE,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from webhook.capacity.quotas import Quota
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
-from webhook.kube.kinds import DEPLOYMENT, WORKLOAD
-from webhook.kube.percent import parse_count, parse_percent, percent_of
+from webhook.kube.kinds import DEPLOYMENT
+from webhook.kube.percent import parse_count, parse_percent
 from webhook.kube.schema import ANY, merge, under
 from webhook.kube.values import dig, mapping
 from webhook.rules.facts import Facts
@@ -16,7 +16,7 @@ from webhook.rules.pods.quotas import at_cap, describe, was_held_back
 from webhook.rules.pods.templates import as_scaled, driven, shown, templates
 from webhook.rules.pods.usage import Room, tight_rooms
 from webhook.rules.scaling.scalers import SCALERS
-from webhook.text import counted, plain, quote
+from webhook.text import counted, plain
 
 _STRATEGY = ("spec", "strategy")
 READS: Reads = {
@@ -100,11 +100,17 @@ def _full_quota(
         cap, is_alone = room.cap, peak > room.cap.hard
         yield Violation(
             _STRATEGY,
-            f"{counted(room.wanted, 'replica')} leave{'s' * (room.wanted == 1)} no room for one more: {describe(room)}",
+            f"{counted(room.wanted, 'replica')} leave{'s' * (room.wanted == 1)} no room for one more: "
+            f"{describe(room)}",
             f"{_REMEDY}, or raise the quota's {plain(cap.name)} to {shown(cap.resource, peak + room.others)}",
             key=is_alone,
-            related=(at_cap(room.quota, cap), *(each.at("spec", "limits") for each in pods[0].pod.limit_ranges)),
-            lenient=not is_alone or _was_too_large(subject, room, facts) or was_held_back(subject, found, facts),
+            related=(
+                at_cap(room.quota, cap),
+                *(each.at("spec", "limits") for each in pods[0].pod.limit_ranges),
+            ),
+            lenient=not is_alone
+            or _was_too_large(subject, room, facts)
+            or was_held_back(subject, found, facts),
         )
 
 

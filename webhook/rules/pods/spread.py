@@ -6,16 +6,17 @@ from itertools import islice
 from webhook.capacity.constraints import NodeConstraints
 from webhook.capacity.limits import is_vast
 from webhook.capacity.pod_fields import FIT_FIELDS
+from webhook.capacity.requests import is_extended, pod_requests
 from webhook.capacity.shapes import NODE_FIELDS, ZONE
 from webhook.capacity.spread import Apart, count_domains, has_label, self_repelling
 from webhook.capacity.workloads import Workload
-from webhook.kube.kinds import NODE, POD, WORKLOAD
+from webhook.kube.kinds import NODE, WORKLOAD
 from webhook.kube.nodes import HOSTNAME, NODE_NAME
 from webhook.kube.schema import ANY, Schema, merge
 from webhook.kube.values import dig, mappings, text
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Related, Subject, Violation
-from webhook.rules.pods.templates import as_scaled, driven, templates
+from webhook.rules.pods.templates import as_scaled, templates
 from webhook.rules.scaling.scalers import SCALER_FIELDS
 from webhook.text import counted, did_you_mean, quote
 
@@ -67,14 +68,20 @@ def placement(workload: Workload, facts: Facts) -> NodeConstraints | None:
     spec = workload.pod_spec
     if spec.get("nodeName") or is_vast(spec):
         return None
-    constraints = workload.constraints()
+    constraints = workload.constraints().tolerating(filter(is_extended, pod_requests(spec)))
     if constraints.size * len(facts.cluster_shapes) > _MOST_COMPARISONS:
         return None
     # A RuntimeClass, or whoever lifts a scheduling gate, may add tolerations that are not written here.
-    return constraints.tolerating_all() if spec.get("runtimeClassName") or spec.get("schedulingGates") else constraints
+    return (
+        constraints.tolerating_all()
+        if spec.get("runtimeClassName") or spec.get("schedulingGates")
+        else constraints
+    )
 
 
-def scarce_places(workload: Workload, namespace: str | None, enough: int, facts: Facts) -> Iterator[tuple[Apart, int]]:
+def scarce_places(
+    workload: Workload, namespace: str | None, enough: int, facts: Facts
+) -> Iterator[tuple[Apart, int]]:
     """Each term that keeps its pods apart, with the places that it leaves, if those are not `enough`."""
     terms = list(islice(self_repelling(workload, namespace or "default"), _MOST_TERMS))
     if not (terms and sees_nodes(facts)) or (constraints := placement(workload, facts)) is None:
@@ -102,7 +109,8 @@ def _too_few_places(
         term, places = min(scarce, key=lambda each: each[1])
         yield Violation(
             (*workload.pod_path, *term.path),
-            f"{places} of {wanted.pods} replicas can be placed: {describe(term, places)}, so the rest stay Pending",
+            f"{places} of {wanted.pods} replicas can be placed: {describe(term, places)}, "
+            "so the rest stay Pending",
             f"run at most {places}, add nodes, or make the anti-affinity preferred",
             key=term.key,
             size=wanted.pods - places,

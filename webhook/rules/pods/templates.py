@@ -11,8 +11,8 @@ from webhook.rules.facts import Facts
 from webhook.rules.model import Related, Stage, Subject
 from webhook.rules.scaling.counts import MOST_BALANCER_TARGETS, at_replicas, fewest, placement_of
 from webhook.rules.scaling.scalers import scalers_in
-from webhook.rules.scaling.targets import find_target
 from webhook.rules.scaling.subresource import scale_field
+from webhook.rules.scaling.targets import find_target
 
 
 def templates(subject: Subject, facts: Facts) -> Sequence[Workload]:

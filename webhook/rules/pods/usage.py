@@ -149,7 +149,7 @@ def _stored(owner: Subject, facts: Facts) -> Subject | None:
 
 
 def _running(stored: Subject, quota: Quota, facts: Facts) -> list[Pods]:
-    """The pods of a stored workload that the quota's status counts, even if today's limits would refuse them."""
+    """The pods of a stored workload that the quota counts, even if today's limits would refuse them."""
     found = []
     for holder in _replica_sets(stored, facts) or (stored,):
         for each in pods_of(holder, facts.workloads(holder), facts, keep=False, or_refused=True):
