@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata: {name: draftmark}
 rules:
 - apiGroups: ['']
-  resources: [limitranges, nodes, replicationcontrollers]
+  resources: [limitranges, nodes, replicationcontrollers, resourcequotas]
   verbs: [get, list, watch]
 - apiGroups: [apps]
   resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -51,8 +51,11 @@ rules:
 - apiGroups: [ray.io]
   resources: [rayclusters, rayjobs, rayservices]
   verbs: [get, list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [get, list, watch]
 - apiGroups: ['']
-  resources: [persistentvolumes, pods, podtemplates]
+  resources: [configmaps, persistentvolumeclaims, persistentvolumes, pods, podtemplates, serviceaccounts]
   verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -75,6 +78,9 @@ rules:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterrolebindings, clusterroles, rolebindings, roles]
   verbs: [get]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses]
+  verbs: [get]
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]
   verbs: [get]
@@ -87,7 +93,8 @@ kind: ClusterRole
 metadata: {name: draftmark-audit}
 rules:
 - apiGroups: ['']
-  resources: [limitranges, nodes, persistentvolumes, pods, podtemplates, replicationcontrollers]
+  resources: [configmaps, limitranges, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates, replicationcontrollers,
+    resourcequotas, serviceaccounts]
   verbs: [get, list]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations, validatingadmissionpolicies,

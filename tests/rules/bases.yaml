@@ -113,6 +113,13 @@ scaledobject:
 
 verticalpodautoscaler: {apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler, spec: {targetRef: *web}}
 service: {apiVersion: v1, kind: Service, spec: {clusterIP: None, selector: {app: web}}}
+resourcequota: {apiVersion: v1, kind: ResourceQuota, spec: {hard: {}}}
+serviceaccount: {apiVersion: v1, kind: ServiceAccount}
+persistentvolumeclaim:
+  apiVersion: v1
+  kind: PersistentVolumeClaim
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+node: {apiVersion: v1, kind: Node, status: {allocatable: {cpu: 4, memory: 16Gi, pods: 110}}}
 limitrange: {apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container}]}}
 
 ingress:

@@ -22,6 +22,7 @@ A case has a `name`, and any of:
     patched    what the fixes change, written like `object`. Nothing else may change
     refused    words of the API server's own refusal, which comes before the validating webhook
     needs      `cluster`: the verdict takes lookups, so only the real API server replays it
+               `nodes`: its neighbours include Nodes, so only the engine replays it
                `check`: the rule runs only on files
                `audit`: the object is stored, with its status, and audited.
     unread     the update changes nothing that rules read, so the registration may keep it from us

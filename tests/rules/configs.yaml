@@ -72,3 +72,9 @@ between-deny:
     scale-target: deny
     scale-conflict: deny
     scale-metrics: deny
+    limit-range: deny
+    quota-fit: deny
+    pod-reference: deny
+    pod-spread: deny
+    rollout-stuck: deny
+    quantity-unit: deny

@@ -6,6 +6,7 @@ import jsonpatch
 from jsonpointer import JsonPointer
 
 from tests.rules.cases import config_text
+from webhook.capacity.shapes import shapes_of
 from webhook.engine import Engine, combined_patch
 from webhook.kube.schema import trimmed
 from webhook.loader.config_file import parse_config
@@ -22,6 +23,7 @@ class Stored(Reader):
 
     def __init__(self, plan, bodies, namespace, stage, trim):
         self._index = Index(plan.workload_kinds)
+        self._shapes = shapes_of(body for body in bodies if body["kind"] == "Node")
         for body in bodies:
             found = Subject.of(body)
             if trim:
@@ -33,6 +35,9 @@ class Stored(Reader):
 
     def list(self, kinds, namespace, where, limit):
         return Listing(self._index.find(kinds, namespace, where, limit))
+
+    def node_shapes(self):
+        return self._shapes
 
     def names(self, kind, namespace):
         return self._index.names(kind, namespace)

@@ -13,7 +13,12 @@ CASES = [
     case
     for case in ALL_CASES
     if case.needs == "audit"
-    or (case.beside is not None and case.needs != "check" and case.is_plain_create and not case.refused)
+    or (
+        case.beside is not None
+        and case.needs not in ("check", "nodes")
+        and case.is_plain_create
+        and not case.refused
+    )
 ]
 
 

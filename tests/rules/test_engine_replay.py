@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from tests.rules.cases import CASES
+from tests.rules.cases import ALL_CASES, CASES
 from tests.rules.stages import judge, mutate, validate
 from tests.rules.verdicts import assert_findings, from_findings
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("case", CASES + [case for case in ALL_CASES if case.needs == "nodes"], ids=str)
 def test_admission(case):
     fixes, body = mutate(case)
     verdict = validate(replace(case, object=body))

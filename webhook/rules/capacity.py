@@ -160,7 +160,7 @@ def _misfit_of(pod: _Pod, workload: Workload, subject: Subject, facts: Facts) ->
 
 
 def _served_by_devices(pod: _Pod, facts: Facts) -> tuple[set[str], bool]:
-    """The pod's resources that come from dynamic allocation and not from the node, and whether that is all."""
+    """The pod's resources that dynamic allocation serves, and whether there can be no others."""
     served = {name for name in pod.requests if name.startswith(_OF_A_DEVICE_CLASS)}
     unlisted = {
         name
@@ -260,7 +260,8 @@ def _over_budget(
     if len(needs) == 1:
         where = f"of their best shape, {quote(best.name)}, at {each} a node"
     else:
-        where = f"of their best shapes, {divide_up(workload.wanted.pods, each)} of them for these {workload.wanted.pods}"
+        most = workload.wanted.pods
+        where = f"of their best shapes, {divide_up(most, each)} of them for these {most}"
     count = workload.wanted.path if is_own else _count_path(subject)
     # The field holds the very number of pods.
     is_direct = len(needs) == 1 and (

@@ -27,18 +27,24 @@ mutate:
           o.?spec.?selector,
           o.?spec.?suspend,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?tolerations])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
+          o.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'Balancer' && request.kind.group == 'balancer.x-k8s.io' ? (
         oldObject == null || object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -174,93 +180,127 @@ validate:
         'policy.kruise.io/PodUnavailableBudget',
         'policy/PodDisruptionBudget',
         'autoscaling/Scale',
-        'autoscaling/HorizontalPodAutoscaler',
         'keda.sh/ScaledObject',
-        'autoscaling.k8s.io/VerticalPodAutoscaler'] && (oldObject == null || (
+        'autoscaling/HorizontalPodAutoscaler',
+        'autoscaling.k8s.io/VerticalPodAutoscaler',
+        'scheduling.k8s.io/PriorityClass'] && (oldObject == null || (
       request.kind.kind == 'Pod' && request.kind.group == '' ? (
         [[object, oldObject].map(o, [
+          o.?metadata.?labels,
+          o.?spec.?activeDeadlineSeconds,
           o.?spec.?affinity,
-          optional.of(dyn(o.?spec.?containers.orValue([]).map(item, [item.?name, item.?resources]))),
-          optional.of(dyn(o.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?resources]))),
+          optional.of(dyn(o.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?resources, item.?restartPolicy]))),
           o.?spec.?nodeName,
           o.?spec.?nodeSelector,
           o.?spec.?overhead,
+          o.?spec.?priorityClassName,
           o.?spec.?resources.?limits,
           o.?spec.?resources.?requests,
           o.?spec.?runtimeClassName,
           o.?spec.?schedulingGates,
-          o.?spec.?tolerations])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?serviceAccount,
+          o.?spec.?serviceAccountName,
+          o.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'Deployment' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
           o.?spec.?strategy.?rollingUpdate.?maxSurge,
           o.?spec.?strategy.?rollingUpdate.?maxUnavailable,
+          o.?spec.?strategy.?type,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?tolerations])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
+          o.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'StatefulSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
           o.?spec.?template.?spec.?tolerations,
-          o.?spec.?updateStrategy.?rollingUpdate.?maxUnavailable])].exists(pair, pair[0] != pair[1])) :
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected]))),
+          o.?spec.?updateStrategy.?rollingUpdate.?maxUnavailable,
+          optional.of(dyn(o.?spec.?volumeClaimTemplates.orValue([]).map(item, [item.?metadata])))])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?tolerations])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
+          o.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'ReplicationController' && request.kind.group == '' ? (
         [[object, oldObject].map(o, [
           o.?spec.?replicas,
           o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?tolerations])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
+          o.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'CloneSet' && request.kind.group == 'apps.kruise.io' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -269,7 +309,8 @@ validate:
           o.?spec.?scaleStrategy,
           o.?spec.?selector,
           o.?spec.?template,
-          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?updateStrategy,
+          o.?spec.?volumeClaimTemplates])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'StatefulSet' && request.kind.group == 'apps.kruise.io' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -278,22 +319,29 @@ validate:
           o.?spec.?scaleStrategy,
           o.?spec.?selector,
           o.?spec.?template,
-          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
+          o.?spec.?updateStrategy,
+          o.?spec.?volumeClaimTemplates])].exists(pair, pair[0] != pair[1]))) :
       request.kind.kind == 'DaemonSet' && request.kind.group == 'apps' ? (
         [[object, oldObject].map(o, [
           o.?spec.?selector,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?resources]))),
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
           o.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected]))),
           o.?spec.?updateStrategy.?rollingUpdate.?maxSurge,
           o.?spec.?updateStrategy.?rollingUpdate.?maxUnavailable,
           o.?spec.?updateStrategy.?type])].exists(pair, pair[0] != pair[1])) :
@@ -318,18 +366,24 @@ validate:
           o.?spec.?selector,
           o.?spec.?suspend,
           o.?spec.?template.?metadata.?labels,
+          o.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?template.?spec.?nodeName,
           o.?spec.?template.?spec.?nodeSelector,
           o.?spec.?template.?spec.?overhead,
+          o.?spec.?template.?spec.?priorityClassName,
           o.?spec.?template.?spec.?resources.?limits,
           o.?spec.?template.?spec.?resources.?requests,
           o.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?tolerations])].exists(pair, pair[0] != pair[1])) :
+          o.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?template.?spec.?serviceAccountName,
+          o.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'BroadcastJob' && request.kind.group == 'apps.kruise.io' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -350,18 +404,24 @@ validate:
           o.?spec.?jobTemplate.?spec.?scheduling,
           o.?spec.?jobTemplate.?spec.?suspend,
           o.?spec.?jobTemplate.?spec.?template.?metadata.?labels,
+          o.?spec.?jobTemplate.?spec.?template.?spec.?activeDeadlineSeconds,
           o.?spec.?jobTemplate.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?name, item.?ports, item.?resources]))),
+          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
           o.?spec.?jobTemplate.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
+          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
           o.?spec.?jobTemplate.?spec.?template.?spec.?nodeName,
           o.?spec.?jobTemplate.?spec.?template.?spec.?nodeSelector,
           o.?spec.?jobTemplate.?spec.?template.?spec.?overhead,
+          o.?spec.?jobTemplate.?spec.?template.?spec.?priorityClassName,
           o.?spec.?jobTemplate.?spec.?template.?spec.?resources.?limits,
           o.?spec.?jobTemplate.?spec.?template.?spec.?resources.?requests,
           o.?spec.?jobTemplate.?spec.?template.?spec.?runtimeClassName,
           o.?spec.?jobTemplate.?spec.?template.?spec.?schedulingGates,
+          o.?spec.?jobTemplate.?spec.?template.?spec.?serviceAccount,
+          o.?spec.?jobTemplate.?spec.?template.?spec.?serviceAccountName,
           o.?spec.?jobTemplate.?spec.?template.?spec.?tolerations,
+          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
+          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected]))),
           o.?spec.?selector,
           o.?spec.?suspend])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'AdvancedCronJob' && request.kind.group == 'apps.kruise.io' ? (
@@ -506,16 +566,6 @@ validate:
           o.?spec.?selector.?matchLabels])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'Scale' && request.kind.group == 'autoscaling' ? (
         object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)) :
-      request.kind.kind == 'HorizontalPodAutoscaler' && request.kind.group == 'autoscaling' ? (
-        [[object, oldObject].map(o, [
-          o.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'],
-          o.?spec.?maxReplicas,
-          optional.of(dyn(o.?spec.?metrics.orValue([]).map(item, [item.?containerResource, item.?resource, item.?type]))),
-          o.?spec.?minReplicas,
-          o.?spec.?scaleTargetRef.?apiVersion,
-          o.?spec.?scaleTargetRef.?kind,
-          o.?spec.?scaleTargetRef.?name,
-          o.?spec.?targetCPUUtilizationPercentage])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'ScaledObject' && request.kind.group == 'keda.sh' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -527,6 +577,16 @@ validate:
           o.?spec.?triggers])].exists(pair, pair[0] != pair[1])) ||
         [[object, oldObject].map(o, [
           o.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership']])].exists(pair, pair[0] != pair[1])) :
+      request.kind.kind == 'HorizontalPodAutoscaler' && request.kind.group == 'autoscaling' ? (
+        [[object, oldObject].map(o, [
+          o.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'],
+          o.?spec.?maxReplicas,
+          optional.of(dyn(o.?spec.?metrics.orValue([]).map(item, [item.?containerResource, item.?resource, item.?type]))),
+          o.?spec.?minReplicas,
+          o.?spec.?scaleTargetRef.?apiVersion,
+          o.?spec.?scaleTargetRef.?kind,
+          o.?spec.?scaleTargetRef.?name,
+          o.?spec.?targetCPUUtilizationPercentage])].exists(pair, pair[0] != pair[1])) :
       request.kind.kind == 'VerticalPodAutoscaler' && request.kind.group == 'autoscaling.k8s.io' ? (
         object.?spec != oldObject.?spec && (
         [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
@@ -534,6 +594,10 @@ validate:
           o.?spec.?resourcePolicy,
           o.?spec.?targetRef,
           o.?spec.?updatePolicy])].exists(pair, pair[0] != pair[1]))) :
+      request.kind.kind == 'PriorityClass' && request.kind.group == 'scheduling.k8s.io' ? (
+        [[object, oldObject].map(o, [
+          o.?globalDefault,
+          o.?value])].exists(pair, pair[0] != pair[1])) :
       false))) ||
       (object.?metadata.?ownerReferences.orValue([]) != [] && (
         oldObject == null || !has(oldObject.metadata.ownerReferences) ||
@@ -546,7 +610,7 @@ advise:
   rules:
   - apiGroups: ['']
     apiVersions: ['*']
-    resources: [limitranges]
+    resources: [limitranges, resourcequotas]
     operations: [CREATE, UPDATE]
     scope: '*'
   - apiGroups: ['']
@@ -618,7 +682,19 @@ advise:
         !request.userInfo.?username.orValue('').matches('^(system:kube-controller-manager|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:(balancer-controller|keda-operator)))$')) :
       request.kind.kind == 'LimitRange' && request.kind.group == '' ? (
         (oldObject == null || [[object, oldObject].map(o, [
-          optional.of(dyn(o.?spec.?limits.orValue([]).map(item, [item.?default, item.?defaultRequest, item.?max, item.?min, item.?type])))])].exists(pair, pair[0] != pair[1])) &&
+          optional.of(dyn(o.?spec.?limits.orValue([]).map(item, [item.?default, item.?defaultRequest, item.?max, item.?maxLimitRequestRatio, item.?min, item.?type])))])].exists(pair, pair[0] != pair[1])) &&
+        !(object.?metadata.?ownerReferences.orValue([]) != [] && (
+        oldObject == null || !has(oldObject.metadata.ownerReferences) ||
+        object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (
+          size(object.metadata.ownerReferences) > size(oldObject.metadata.ownerReferences) ||
+          size(oldObject.metadata.ownerReferences) > 50 ||
+          object.metadata.ownerReferences.exists(a, !oldObject.metadata.ownerReferences.exists(b,
+            a.?apiVersion == b.?apiVersion && a.?kind == b.?kind && a.?name == b.?name && a.?uid == b.?uid)))))) :
+      request.kind.kind == 'ResourceQuota' && request.kind.group == '' ? (
+        (oldObject == null || [[object, oldObject].map(o, [
+          o.?spec.?hard,
+          optional.of(dyn(o.?spec.?scopeSelector.?matchExpressions.orValue([]).map(item, [item.?operator, item.?scopeName, item.?values]))),
+          o.?spec.?scopes])].exists(pair, pair[0] != pair[1])) &&
         !(object.?metadata.?ownerReferences.orValue([]) != [] && (
         oldObject == null || !has(oldObject.metadata.ownerReferences) ||
         object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (

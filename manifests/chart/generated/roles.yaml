@@ -1,7 +1,7 @@
 # Written by `make generate` from what the rules declare. Do not edit.
 draftmark:
 - apiGroups: ['']
-  resources: [limitranges, nodes, replicationcontrollers]
+  resources: [limitranges, nodes, replicationcontrollers, resourcequotas]
   verbs: [get, list, watch]
 - apiGroups: [apps]
   resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -48,8 +48,11 @@ draftmark:
 - apiGroups: [ray.io]
   resources: [rayclusters, rayjobs, rayservices]
   verbs: [get, list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [get, list, watch]
 - apiGroups: ['']
-  resources: [persistentvolumes, pods, podtemplates]
+  resources: [configmaps, persistentvolumeclaims, persistentvolumes, pods, podtemplates, serviceaccounts]
   verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -72,6 +75,9 @@ draftmark:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterrolebindings, clusterroles, rolebindings, roles]
   verbs: [get]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses]
+  verbs: [get]
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]
   verbs: [get]
@@ -80,7 +86,8 @@ draftmark:
   verbs: [get]
 draftmark-audit:
 - apiGroups: ['']
-  resources: [limitranges, nodes, persistentvolumes, pods, podtemplates, replicationcontrollers]
+  resources: [configmaps, limitranges, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates, replicationcontrollers,
+    resourcequotas, serviceaccounts]
   verbs: [get, list]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations, validatingadmissionpolicies,

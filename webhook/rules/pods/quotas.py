@@ -127,7 +127,8 @@ def _lacking(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) 
             yield Violation(
                 (*each.workload.pod_path, *path, "resources"),
                 f"container {quote(name)} has no {listed(fields, 'or')}, "
-                f"which quota {plain(source.name)} demands of every container, so the API server refuses the pod"
+                f"which quota {plain(source.name)} demands of every container, "
+                "so the API server refuses the pod"
                 f"{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
                 f"set {listed(f'resources.{field}' for field in fields)}, or add a LimitRange with defaults",
                 key=(source.name, name),
