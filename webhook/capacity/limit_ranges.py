@@ -64,7 +64,8 @@ def read_limit_range(body: Object) -> LimitRange:
 
 
 def breaches(pod: PodResources, limit_range: LimitRange) -> Iterator[Breach]:
-    for bound in limit_range.bounds:
+    # A template with no container is completed by its controller.
+    for bound in limit_range.bounds if pod.containers else ():
         _, is_per_pod, field, resource, allowed = bound
         for container in (None,) if is_per_pod else pod.containers:
             holder = container or pod

@@ -6,7 +6,7 @@ from fractions import Fraction
 from heapq import nsmallest
 from math import ceil
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from webhook.capacity.constraints import WELL_KNOWN_LABELS, NodeConstraints, verdict
 from webhook.capacity.fit import copies, obstacle
@@ -17,20 +17,19 @@ from webhook.capacity.requests import Amounts, is_extended, pod_requests
 from webhook.capacity.shapes import NODE_FIELDS
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
-from webhook.kube.discovery import is_built_in_group
+from webhook.kube.discovery import Resource, is_built_in_group
 from webhook.kube.kinds import WORKLOAD, Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.owners import owner_references
-from webhook.kube.paths import Path
-from webhook.kube.schema import ANY, INTEGER, STRING, under
-from webhook.kube.values import dig, divide_up, items, mapping, text
-from webhook.kube.workloads import JOBS, POD_QUANTITIES, at_each
-from webhook.objects.reader import Coverage
+from webhook.kube.schema import ANY, INTEGER, STRING
+from webhook.kube.values import dig, divide_up, mapping, text
+from webhook.kube.workloads import POD_QUANTITIES
+from webhook.objects.reader import Coverage, Target
 from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.leniency import SCALING_CONTROLLERS
 from webhook.rules.model import Reads, Related, Subject, Violation
-from webhook.rules.pods.templates import under_scale
+from webhook.rules.pods.templates import role, under_scale
 from webhook.rules.scaling.scalers import AUTOSCALERS, SCALER_FIELDS, scalers_in
 from webhook.rules.scaling.subresource import scaled_kind
 from webhook.text import counted, quote
@@ -40,16 +39,9 @@ CONSULTS = admitted.CONSULTS
 FIT_READS: Reads = {WORKLOAD: {"spec": FIT_FIELDS}}
 _SHARED_LOOKS_UP: Reads = {kinds.NODE: NODE_FIELDS, **admitted.LOOKS_UP}
 FIT_LOOKS_UP: Reads = {**_SHARED_LOOKS_UP, DEVICE_CLASS: {"spec": {"extendedResourceName": ANY}}}
-# field-type denies in what `reads` names, so the fields of newer kinds are only in `looks_up`.
-_REPLICATED = (
-    *(kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER),
-    *(kinds.CLONE_SET, kinds.KRUISE_STATEFUL_SET),
-)
 BUDGET_LOOKS_UP: Reads = {**_SHARED_LOOKS_UP, WORKLOAD: POD_TEMPLATE_FIELDS, **SCALER_FIELDS}
 BUDGET_READS: Reads = {
-    WORKLOAD: {},
-    **{kind: under(("spec", "template"), POD_TEMPLATE_FIELDS) for kind in _REPLICATED},
-    **at_each(JOBS, under(("spec", "template"), POD_TEMPLATE_FIELDS)),
+    WORKLOAD: POD_TEMPLATE_FIELDS,
     kinds.SCALE: {"spec": {"replicas": INTEGER}},
     kinds.BALANCER: {},
     kinds.SCALED_OBJECT: {},
@@ -61,6 +53,7 @@ BUDGET_READS: Reads = {
     },
 }
 
+_DEVICE_CLASSES = frozenset((DEVICE_CLASS,))
 _OF_A_DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
 _SCALING_CONTROLLERS = re.compile(SCALING_CONTROLLERS)
 _ANYWHERE = NodeConstraints().tolerating_all()
@@ -141,7 +134,7 @@ def _misfit_of(pod: _Pod, workload: Workload, subject: Subject, facts: Facts) ->
         pod = pod._replace(constraints=_ANYWHERE)
         if any(map(pod.copies_on, pod.shapes)):
             return
-    served, is_certain = _served_by_devices(pod, facts)
+    served, is_certain = _served_by_devices(pod, subject.namespace, facts)
     pod = pod._replace(requests={name: size for name, size in pod.requests.items() if name not in served})
     if served and any(map(pod.copies_on, pod.shapes)):
         return
@@ -149,7 +142,7 @@ def _misfit_of(pod: _Pod, workload: Workload, subject: Subject, facts: Facts) ->
     yield Violation(
         workload.pod_path,
         *_explain_misfit(pod),
-        key=is_idle,
+        key=(role(workload), is_idle) if workload.of.is_recent else is_idle,
         size=min(map(pod.excess_over, pod.shapes)),
         advisory=is_idle
         or bool(pins)
@@ -159,7 +152,7 @@ def _misfit_of(pod: _Pod, workload: Workload, subject: Subject, facts: Facts) ->
     )
 
 
-def _served_by_devices(pod: _Pod, facts: Facts) -> tuple[set[str], bool]:
+def _served_by_devices(pod: _Pod, namespace: str | None, facts: Facts) -> tuple[set[str], bool]:
     """The pod's resources that dynamic allocation serves, and whether there can be no others."""
     served = {name for name in pod.requests if name.startswith(_OF_A_DEVICE_CLASS)}
     unlisted = {
@@ -171,7 +164,10 @@ def _served_by_devices(pod: _Pod, facts: Facts) -> tuple[set[str], bool]:
         return served, True
     # They are not watched, as this is seldom asked.
     reader = facts.reader.fresh(thorough=True) or facts.reader
-    classes = reader.list(frozenset((DEVICE_CLASS,)), "", None, None)
+    classes = reader.list(_DEVICE_CLASSES, "", None, None)
+    if not facts.has_cluster:  # Only a cluster can say that the kind has no namespace.
+        classes = classes.join(facts.reader.list(_DEVICE_CLASSES, None, None, None))
+        classes = classes.join(facts.reader.list(_DEVICE_CLASSES, namespace, None, None))
     served |= unlisted & {text(each.spec.get("extendedResourceName")) for each in classes.items}
     return served, not facts.has_cluster or classes.coverage < Coverage.DOUBTFUL
 
@@ -263,19 +259,12 @@ def _over_budget(
         most = workload.wanted.pods
         where = f"of their best shapes, {divide_up(most, each)} of them for these {most}"
     count = workload.wanted.path if is_own else _count_path(subject)
-    # The field holds the very number of pods.
-    is_direct = len(needs) == 1 and (
-        (is_own and not workload.of.is_recent) or _value_at(subject.body, count) == pods
-    )
+    # Through a Balancer, the field holds more than this workload's share.
+    unit = max(1, workload.wanted.pods_each)
+    is_direct = len(needs) == 1 and (is_own or dig(subject.body, *_count_path(subject)) == pods // unit)
+    is_rescaled = subject.kind == kinds.SCALE and scaled_kind(subject, facts) == owner.kind
     only_warns = (
-        not (
-            is_own
-            or (
-                subject.kind == kinds.SCALE
-                and owner.name == subject.name
-                and scaled_kind(subject, facts) == owner.kind
-            )
-        )
+        not (is_own or is_rescaled)
         or _SCALING_CONTROLLERS.fullmatch(subject.user) is not None
         or _is_from_an_operator(workload, subject)
         or _is_a_repair(subject, pods, facts)
@@ -284,11 +273,11 @@ def _over_budget(
         count,
         f"{pods} pods{'' if is_direct else f' of {owner.title}'} need {nodes} nodes {where}, "
         f"which is above the budget of {budget} for one workload",
-        f"lower it{f' to {each * budget}' if is_direct else ''}, make the pods smaller "
+        f"lower it{f' to {each * budget // unit}' if is_direct else ''}, make the pods smaller "
         "or raise capacity.maxNodesPerWorkload",
         key=None if is_own else owner.name,
         size=nodes,
-        advisory=only_warns or not facts.capacity.nodes or before > (nodes - 1) * each,
+        advisory=only_warns or not facts.capacity.nodes or before * unit > (nodes - 1) * each,
         related=(*(() if is_own else (owner.at(*workload.pod_path),)), *_givers(workload, facts)),
         provisional=workload.of.is_recent or as_written <= budget,
     )
@@ -369,12 +358,6 @@ def _count_path(scaler: Subject) -> tuple[str, str]:
     return "spec", fields.get(scaler.kind, "replicas")
 
 
-def _value_at(value: Any, path: Path) -> object:
-    for step in path:
-        value = dig(value, step) if isinstance(step, str) else items(value)[step]
-    return value
-
-
 def _scaled_by(subject: Subject, before: int, facts: Facts) -> Iterable[tuple[Subject, Sequence[Workload]]]:
     """The workloads that a scaler or a Scale drives, at the count that it states."""
     replicas = pod_count(dig(subject.body, *_count_path(subject)), 0)
@@ -391,7 +374,15 @@ def _scaled_by(subject: Subject, before: int, facts: Facts) -> Iterable[tuple[Su
     if kind is None or not name or replicas <= before:
         return ()
     # When even one pod a node is within the budget, the read is spared.
-    if kind in _REPLICATED and replicas <= (facts.capacity.max_nodes_per_workload or 0):
+    is_plain = kind in facts.workload_kinds and kind not in facts.workload_kinds.recent
+    if is_plain and replicas <= (facts.capacity.max_nodes_per_workload or 0):
         return ()
-    target = facts.get(kind, name)
-    return under_scale(target, replicas, facts) if isinstance(target, Subject) else ()
+    if subject.kind == kinds.SCALE:
+        resource = Resource(
+            f"{kind.group}/v1".lstrip("/"), kind.name, facts.workload_kinds.plural(kind), namespaced=True
+        )
+        body = facts.workload(Target(resource, subject.namespace or "", name))
+        target = Subject(body, resource.api_version, kind, subject.namespace) if body else None
+    else:
+        target = found if isinstance(found := facts.get(kind, name), Subject) else None
+    return under_scale(target, replicas, facts) if target else ()

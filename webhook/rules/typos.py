@@ -8,7 +8,7 @@ from webhook.capacity.workloads import WorkloadKinds
 from webhook.kube.discovery import IS_NAMESPACED, WELL_KNOWN, is_built_in_group
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.paths import Path
-from webhook.kube.schema import ANY, Schema, merge_types
+from webhook.kube.schema import ANY, Each, Schema, entries, merge_types
 from webhook.objects.subject import FileSubject
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
@@ -95,7 +95,10 @@ def _kind_slip(subject: Subject, meant: Kind) -> Violation:
 
 
 def _field_slips(value: object, schema: Schema, path: Path) -> Iterator[Violation]:
-    if type(value) is list and type(schema) is list:
+    if type(schema) is Each:
+        for step, item in entries(value):
+            yield from _field_slips(item, schema.items, (*path, step))
+    elif type(value) is list and type(schema) is list:
         for index, item in enumerate(value):
             yield from _field_slips(item, schema[0], (*path, index))
     elif type(value) is dict and type(schema) is dict:

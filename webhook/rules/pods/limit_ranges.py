@@ -22,7 +22,7 @@ from webhook.objects.reader import Coverage
 from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Subject, Violation
-from webhook.rules.pods.templates import shown, stored_workloads, to_be_admitted
+from webhook.rules.pods.templates import role, shown, stored_workloads, to_be_admitted
 from webhook.text import listed, plain, quote
 
 POD_FIELDS: Schema = merge(
@@ -51,7 +51,8 @@ def limit_range(subject: Subject, facts: Facts) -> Iterator[Violation]:
         if workloads and listing.coverage is Coverage.PARTIAL:
             facts.skip(listing.why)
         return
-    for workload in workloads:
+    # A borrowed template is judged where it is written.
+    for workload in (each for each in workloads if not each.loan):
         pod = admitted.admitted_pod(workload, facts)
         if pod.is_refused:
             yield from _faults(workload, pod, pod.outcomes[0])
@@ -68,6 +69,7 @@ def _faults(workload: Workload, pod: admitted.AdmittedPod, outcome: PodResources
     def placed(violation: Violation) -> Violation:
         return violation._replace(
             path=(*workload.pod_path, *violation.path),
+            key=(role(workload), violation.key),
             # A fault gets worse when its workload begins to want pods.
             size=violation.size + bool(workload.wanted.pods),
         )

@@ -15,6 +15,7 @@ from webhook.rules.pods.covered import POD_FIELDS, Pods, covered, pods_of, quota
 from webhook.rules.pods.templates import (
     as_scaled,
     driven,
+    role,
     shown,
     stored_workloads,
     to_be_admitted,
@@ -125,13 +126,15 @@ def _lacking(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) 
             fields = sorted({f"{cap.side}.{cap.resource}" for cap in caps})
             is_unseen = each.pod.coverage is not Coverage.WHOLE
             yield Violation(
-                (*each.workload.pod_path, *path, "resources"),
+                each.workload.pod_path
+                if each.workload.loan
+                else (*each.workload.pod_path, *path, "resources"),
                 f"container {quote(name)} has no {listed(fields, 'or')}, "
                 f"which quota {plain(source.name)} demands of every container, "
                 "so the API server refuses the pod"
                 f"{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
                 f"set {listed(f'resources.{field}' for field in fields)}, or add a LimitRange with defaults",
-                key=(source.name, name),
+                key=(role(each.workload), source.name, name),
                 # It also gets worse when its workload begins to want pods.
                 size=len(fields) + bool(each.number),
                 advisory=is_unseen,
@@ -167,12 +170,12 @@ def _shortage(rooms: Sequence[Room], path: Path, parts: Sequence[Related]) -> Vi
     excess = alone.wanted - alone.fitting(alone=True)
     # A Job gets through its work with fewer pods, and the number of nodes is today's.
     is_elastic = first.workload.wanted.per_node or path[-1] == "parallelism"
-    noun = "pods" if is_elastic or len(room.pods) > 1 or not first.workload.wanted.path else "replicas"
     is_curable = first.pod.coverage is not Coverage.WHOLE and _is_for_best_effort(room.quota)
     needed = room.others + sum(each.number * each.each_takes(room.cap) for each in room.pods)
-    remedies = (
-        [f"lower it to {fitting}"] if fitting and len(room.pods) == 1 and first.workload.wanted.path else []
-    )
+    lower = fitting // max(1, first.workload.wanted.pods_each)
+    is_direct = len(room.pods) == 1 and first.workload.wanted.path and not first.workload.wanted.per_node
+    noun = "replicas" if is_direct and not is_elastic and first.workload.wanted.pods_each == 1 else "pods"
+    remedies = [f"lower it to {lower}"] if lower and is_direct else []
     remedies += [] if room.cap.side == PODS else [f"lower the {room.cap.side}"]
     remedies += [f"raise the quota's {plain(room.cap.name)} to {shown(room.cap.resource, needed)}"]
     return Violation(

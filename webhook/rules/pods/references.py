@@ -86,7 +86,7 @@ def pod_reference(subject: Subject, facts: Facts) -> Iterator[Violation]:
     is_admission = facts.stage is Stage.ADMISSION
     found: dict[tuple[Kind, str], Path] = {}
     for workload in templates(subject, facts):
-        for kind, name, path in _references(workload.pod_spec, subject):
+        for kind, name, path in () if workload.loan else _references(workload.pod_spec, subject):
             if 0 < len(name) <= _LONGEST_NAME and (kind, name) not in _ALWAYS_THERE:
                 found.setdefault((kind, name), (*workload.pod_path, *path))
     for (kind, name), path in islice(found.items(), _MOST_AT_ADMISSION if is_admission else None):

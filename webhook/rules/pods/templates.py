@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from webhook.capacity.workloads import Workload, WorkloadKinds
+from webhook.capacity.workloads import Workload
 from webhook.kube.kinds import BALANCER, POD
 from webhook.kube.quantity import NANO, format_amount, scheduler_units
 from webhook.kube.values import dig, integer
-from webhook.objects.lookups import workloads_of
 from webhook.rules.facts import Facts
 from webhook.rules.model import Related, Stage, Subject
 from webhook.rules.scaling.counts import MOST_BALANCER_TARGETS, at_replicas, fewest, placement_of
@@ -15,9 +14,24 @@ from webhook.rules.scaling.subresource import scale_field
 from webhook.rules.scaling.targets import find_target
 
 
+class _Templates(dict[Subject, Sequence[Workload]]):
+    pass
+
+
 def templates(subject: Subject, facts: Facts) -> Sequence[Workload]:
     """None of a child, whose controller is judged in its place, or of an object that makes no more pods."""
-    return subject.view(_templates, facts.workload_kinds)
+    known = facts.remember(_Templates)
+    if subject not in known:
+        is_judged = not (subject.is_deleting or facts.is_child(subject))
+        found = facts.workloads(subject) if is_judged else ()
+        known.clear()  # The rules ask about one object after another, and a scan must not pile them up.
+        known[subject] = [each for each in found if each.pod_spec and not each.wanted.is_finished]
+    return known[subject]
+
+
+def role(workload: Workload) -> tuple[str, ...]:
+    """Tells the templates of one object apart, wherever they stand in a list."""
+    return tuple(step for step in workload.template_path if isinstance(step, str))
 
 
 def to_be_admitted(subject: Subject, facts: Facts) -> Sequence[Workload]:
@@ -71,9 +85,3 @@ def shown(resource: str, nanos: int) -> str:
     """An amount as a quantity, exact even where it is a fraction of a byte."""
     unit = "cpu" if nanos % NANO else resource
     return format_amount(unit, scheduler_units(unit, nanos))
-
-
-def _templates(subject: Subject, workload_kinds: WorkloadKinds) -> Sequence[Workload]:
-    if subject.is_deleting or (subject.owners and workload_kinds.is_child(subject.kind, subject.owners)):
-        return ()
-    return [each for each in subject.view(workloads_of, workload_kinds) if not each.wanted.is_finished]

@@ -12,7 +12,7 @@ from webhook.kube.workloads import POD_QUANTITIES
 from webhook.rules.facts import Facts
 from webhook.rules.leniency import is_never_denied
 from webhook.rules.model import Reads, Subject, Violation
-from webhook.rules.pods.templates import templates
+from webhook.rules.pods.templates import role, templates
 from webhook.text import quote
 
 READS: Reads = {WORKLOAD: {"spec": POD_QUANTITIES}}
@@ -28,7 +28,7 @@ def quantity_unit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     starts under such a limit, and such a request reserves nothing, so its pod is the first to be evicted.
     """
     for workload in templates(subject, facts):
-        for path, written, nanos in _tiny_amounts(workload.pod_spec):
+        for path, written, nanos in () if workload.loan else _tiny_amounts(workload.pod_spec):
             harm = "no container can start under it" if "limits" in path else "it reserves next to nothing"
             size = f"{nanos / NANO:g}"
             meant = match[1] if (match := _WITH_A_WRONG_UNIT.fullmatch(str(written))) else size
@@ -36,7 +36,7 @@ def quantity_unit(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 (*workload.pod_path, *path),
                 f"{quote(written)} is {size} {'byte' if nanos == NANO else 'bytes'} of memory, so {harm}",
                 f"write {meant}Mi if you mean mebibytes",
-                key=(path[-2], nanos),
+                key=(role(workload), path[-2], nanos),
                 lenient=is_never_denied(subject, facts),
             )
 
