@@ -30,6 +30,12 @@ _API_TIMEOUT_SECONDS = 10
     "--tls-cert", type=FILE, metavar="FILE", help="Serve this certificate, and reload it when it changes."
 )
 @click.option("--tls-key", type=FILE, metavar="FILE", help="Its private key.")
+@click.option(
+    "--client-ca",
+    type=FILE,
+    metavar="FILE",
+    help="Give a review only to a caller with a certificate from this CA. Probes and metrics need none.",
+)
 @click.option("--manage-certs", is_flag=True, help="Keep its own CA and the caBundles. Needs cluster access.")
 @click.option("--kubeconfig", type=FILE, metavar="FILE", help="Cluster access, to look up owners and nodes.")
 @click.option("--in-cluster", is_flag=True, help="The same, with the pod's service account.")
@@ -43,10 +49,22 @@ _API_TIMEOUT_SECONDS = 10
 )
 @config_option
 @click.option(
+    "--survive-bad-config",
+    is_flag=True,
+    help="If the config does not load at the start, only warn until it does, instead of exiting.",
+)
+@click.option(
+    "--exclude-namespace",
+    "excluded",
+    multiple=True,
+    metavar="NAME",
+    help="Look nothing up there, as for kube-system, kube-node-lease and --namespace. Repeatable.",
+)
+@click.option(
     "--namespace",
     default="draftmark-system",
     metavar="NAME",
-    help="With --manage-certs: where it is installed.",
+    help="Where it is installed.",
 )
 @click.option(
     "--name",
@@ -66,12 +84,15 @@ def serve(
     bind: str,
     tls_cert: Path | None,
     tls_key: Path | None,
+    client_ca: Path | None,
     manage_certs: bool,
     kubeconfig: Path | None,
     in_cluster: bool,
     workers: int,
     shutdown_delay: float,
     config_file: Path | None,
+    survive_bad_config: bool,
+    excluded: tuple[str, ...],
     namespace: str,
     name: str,
     ca_lifetime: int,
@@ -98,6 +119,7 @@ def serve(
     monkey.patch_socket()
     monkey.patch_ssl()
 
+    from webhook.admission.registration import SYSTEM_NAMESPACES
     from webhook.server import service
     from webhook.server.server import Address
 
@@ -108,7 +130,17 @@ def serve(
         else _pair(tls_cert, tls_key, host)
     )
     service.serve(
-        service.Options(Address(host, port), workers, shutdown_delay, config_file, certificate, cluster)
+        service.Options(
+            Address(host, port),
+            workers,
+            shutdown_delay,
+            config_file,
+            certificate,
+            cluster,
+            client_ca,
+            frozenset((*SYSTEM_NAMESPACES, namespace, *excluded)),
+            survive_bad_config,
+        )
     )
 
 

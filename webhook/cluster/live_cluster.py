@@ -10,6 +10,7 @@ from gevent import Greenlet
 
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import Discovery, discover
+from webhook.cluster.live_limits import ReadRate
 from webhook.cluster.mirror import Mirror
 from webhook.cluster.watch import WatchMetrics
 from webhook.engine import Plan
@@ -28,25 +29,38 @@ class Recent(Generic[_T]):
     """What a live read found a moment ago."""
 
     def __init__(self, most: int) -> None:
-        self._most = most
+        self._most = self._room = most
         self._found: dict[Hashable, tuple[_T, float]] = {}
 
     def get(self, key: Hashable) -> _T | None:
         found = self._found.get(key)
         return found[0] if found and found[1] > monotonic() else None
 
-    def put(self, key: Hashable, value: _T) -> None:
-        if len(self._found) >= self._most:
+    def put(self, key: Hashable, value: _T, size: int = 1) -> None:
+        if size > self._room:
             self._found.clear()
+            self._room = self._most
+        self._room -= size
         self._found[key] = value, monotonic() + _RECENT_SECONDS
 
 
 class LiveCluster:
-    def __init__(self, cluster: Cluster, metrics: WatchMetrics, plan: Callable[[], Plan]) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        metrics: WatchMetrics,
+        plan: Callable[[], Plan],
+        excluded_namespaces: frozenset[str] = frozenset(),
+    ) -> None:
         """It makes no request until a worker runs its chores: `follow`, and the mirror's `refresh_shapes`."""
         self.cluster = cluster
         self.owners: Recent[bool] = Recent(10_000)
-        self.objects: Recent[Subject] = Recent(2_000)
+        # By size in bytes.
+        self.objects: Recent[Subject] = Recent(2 << 20)
+        # The reads that got 403, by kind and namespace.
+        self.refusals: Recent[bool] = Recent(10_000)
+        self.usual_rate, self.bulk_rate = ReadRate(is_bulk=False), ReadRate(is_bulk=True)
+        self.excluded_namespaces = excluded_namespaces
         self.discovery: Discovery | None = None
         # When the read behind `discovery` began. It knows of every kind that was served by then.
         self.discovered_at = float("-inf")

@@ -1,9 +1,11 @@
 """The reader of one review: the watch first, and the API server for what the watch cannot say."""
 
+import marshal
 from collections.abc import Callable, Collection, Sequence
 
 from webhook.cluster.client import ClusterError
 from webhook.cluster.live_cluster import LiveCluster
+from webhook.cluster.live_limits import is_excluded
 from webhook.cluster.live_reads import LiveReads, Resolved
 from webhook.cluster.neighbours import as_subject, selection
 from webhook.cluster.watch import Turns
@@ -36,6 +38,8 @@ from webhook.rules.model import Stage
 # To confirm a warning, a kind is listed again only in a namespace that has no more of it than this.
 _CHEAP_LISTING = 50
 _PAGE_SIZE = 200
+_ENTRY_BYTES = 1_000
+_BLIND = Reader()
 
 
 class LiveReader(Reader):
@@ -49,20 +53,29 @@ class LiveReader(Reader):
         self._fetched: dict[tuple[Kind, str, str], Subject | Absent | Unknown] = {}
         self._fresh: dict[bool, Reader] = {}
         self._subject_kind: Kind | None = None
+        self._namespace = ""
+        self._is_excluded = False
 
     @property
     def reads(self) -> LiveReads:
         """Most reviews make no request. The deadline runs from the first."""
         if self._lazy_reads is None:
-            self._lazy_reads = LiveReads(self._live, self._on_unknown)
+            self._lazy_reads = LiveReads(self._live, self._on_unknown, self._namespace)
         return self._lazy_reads
 
     def seen_from(self, subject: Subject) -> Reader:
-        self._subject_kind = subject.kind
+        """The API server sends nothing from an excluded namespace, so such a review is someone's probe."""
+        self._subject_kind, self._namespace = subject.kind, subject.namespace or ""
+        if is_excluded(self._namespace, self._live.excluded_namespaces):
+            self._is_excluded = True
+            self._on_unknown("excluded", 1)
+            return _BLIND
         return self
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
         place = kind, namespace or "", name
+        if self._is_off_limits(place[1]):
+            return Unknown(unlisted([kind]).why)
         if kind in self._mirror.synced:
             self._await(frozenset((kind,)), place[1])
             found = self._mirror.index.get(*place)
@@ -83,7 +96,8 @@ class LiveReader(Reader):
         )
 
     def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
-        return self._mirror.index.names(kind, namespace or "")
+        # A copy, as the watch goes on while a long review gives way.
+        return dict.fromkeys(self._mirror.index.names(kind, namespace or ""))
 
     def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resolved:
         return WELL_KNOWN.find(api_version, kind) or self.reads.resolve(
@@ -106,7 +120,7 @@ class LiveReader(Reader):
         if all(cached):
             return [PRESENT] * len(wanted)
         targets = (target for (target, _), hit in zip(wanted, cached, strict=True) if not hit)
-        found = self.reads.each(targets, lambda target: self._live.cluster.get(*target, {}))
+        found = self.reads.get_each(targets, lambda target: self._live.cluster.get(*target, {}))
         return [
             PRESENT if hit else self._compare(*owner, found)
             for owner, hit in zip(wanted, cached, strict=True)
@@ -121,6 +135,8 @@ class LiveReader(Reader):
         return self._fresh[thorough]
 
     def expect(self, subject: Subject) -> None:
+        if self._is_excluded:
+            return
         if subject.kind in self._mirror.unserved:  # Its CRD is newer than our discovery.
             self._live.rediscover()
         elif subject.name and subject.kind in self._mirror.synced:
@@ -135,19 +151,26 @@ class LiveReader(Reader):
         if place not in self._fetched:
             found = self._fetched[place] = self._fetch(*place)
             if isinstance(found, Subject) and kind not in self._mirror.synced:
-                self._live.objects.put((self._mirror.plan, *place), found)
+                size = _ENTRY_BYTES + len(marshal.dumps(found.body))
+                self._live.objects.put((self._mirror.plan, *place), found, size)
         return self._fetched[place]
 
     def _fetch(self, kind: Kind, namespace: str, name: str) -> Subject | Absent | Unknown:
-        resource = self.resolve_kind(kind)
+        resource = None if self._is_off_limits(namespace) else self.resolve_kind(kind)
         if isinstance(resource, Unserved):
             return ABSENT
         if resource is not None:
             target = Target(resource, namespace, name)
-            found = self.reads.each([target], lambda _: self._live.cluster.get(*target, self.fields_of(kind)))
+            found = self.reads.get_each(
+                [target], lambda _: self._live.cluster.get(*target, self.fields_of(kind))
+            )
             if target in found:
                 return as_subject(resource, body) if (body := found[target]) else ABSENT
         return Unknown(unlisted([kind]).why)
+
+    def _is_off_limits(self, namespace: str) -> bool:
+        """An object can point only into its own namespace, or at what has none."""
+        return namespace not in (self._namespace, "")
 
     def _await(self, kinds: frozenset[Kind], namespace: str) -> None:
         """Workloads that are written side by side do not wait for each other."""
@@ -191,7 +214,9 @@ class _FreshReader(Reader):
         # Pods are many, so only those that the query may match are listed.
         keys = {kind: (kind, selection(kind, where).get("labelSelector", "")) for kind in wanted}
         if untried := [kind for kind in sorted(wanted) if keys[kind] not in self._listed]:
-            done = self._cached.reads.each(untried, lambda kind: self._load(kind, scope, where))
+            done = self._cached.reads.list_each(
+                untried, lambda kind: self._load(kind, scope, where), may_wait=self._thorough
+            )
             self._listed |= {keys[kind]: kind in done for kind in untried}
         listed = frozenset(kind for kind in wanted if self._listed[keys[kind]])
         listing = Listing(self._index.find(listed, scope, where, limit))
@@ -223,7 +248,8 @@ class _FreshReader(Reader):
         resource = source.resolve_kind(kind) if source else None
         if resource is None:
             raise ClusterError("discovery has no answer")
-        if isinstance(resource, Unserved):
+        # With no namespace, the request would list every one.
+        if isinstance(resource, Unserved) or (resource.namespaced and not namespace):
             return
         take_turns, fields = Turns(), self._cached.fields_of(kind)
         for body in self._live.cluster.list(

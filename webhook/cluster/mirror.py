@@ -55,6 +55,9 @@ class Mirror:
         for kind in self._wanted.keys() - wanted.keys():
             self._stop(kind)
             self._metrics.watch_synced(kind, True)  # Nothing waits for it any more.
+        # The index finds a workload by its row, so it could not take out what it put in by another.
+        for row in set(self.index.workload_kinds) ^ set(plan.workload_kinds):
+            self._stop(row.kind)
         self.plan, self._wanted, self.index.workload_kinds = plan, wanted, plan.workload_kinds
         for kind, schema in wanted.items():
             source = WELL_KNOWN if is_built_in_group(kind.group) else discovery
@@ -91,7 +94,9 @@ class Mirror:
         self.synced -= {kind}
         self.unserved -= {kind}
         if kind in self._watches:
-            self._watches.pop(kind)[1].kill(block=False)
+            watch, task = self._watches.pop(kind)
+            watch.stop()
+            task.kill(block=False)
             self.index.clear(kind)
 
     def _on_synced(self, kind: Kind, is_synced: bool) -> None:

@@ -72,6 +72,19 @@ class Watch:
         self._unseen: set[tuple[str, str]] = set()
         self._take_turns = Turns()
         self._last_error = ""
+        self._is_stopped = False
+
+    def stop(self) -> None:
+        """From now on it changes nothing. Killing its task is not enough, as that can run once more."""
+        self._is_stopped = True
+
+    def _go_on(self) -> None:
+        if self._is_stopped:
+            raise gevent.GreenletExit
+
+    def _report(self, is_synced: bool) -> None:
+        self._go_on()
+        self._on_synced(self._kind, is_synced)
 
     def run(self) -> NoReturn:
         pause = _SHORTEST_PAUSE
@@ -91,7 +104,7 @@ class Watch:
                 pause = _SHORTEST_PAUSE
                 continue
             # Jitter keeps the replicas from all coming back at once. A watch that ends early waits too.
-            self._on_synced(self._kind, False)
+            self._report(False)
             gevent.sleep(pause * random.uniform(0.5, 1))
             pause = (
                 _SHORTEST_PAUSE
@@ -124,7 +137,7 @@ class Watch:
             self.resource, merge(self.schema, _VERSION), self._version, selection(self._kind)
         )
         self.has_tried, self._last_error = True, ""
-        self._on_synced(self._kind, True)
+        self._report(True)
         for action, body in events:
             self._version = text(body["metadata"].pop("resourceVersion"))
             if action == "DELETED":
@@ -134,6 +147,7 @@ class Watch:
             self._take_turns()
 
     def _store(self, body: Object) -> tuple[str, str]:
+        self._go_on()
         namespace, name = _place(body)
         del body["apiVersion"], body["kind"]
         body["metadata"].pop("namespace", None)
@@ -142,6 +156,7 @@ class Watch:
         return namespace, name
 
     def _remove(self, namespace: str, name: str) -> None:
+        self._go_on()
         self._index.remove(self._kind, namespace, name)
         self._on_event(self._kind, namespace, name, True)
 

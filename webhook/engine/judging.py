@@ -50,6 +50,7 @@ def judge(
     if cuts and not can_judge_the_rest(step.rule, cuts):
         return (too_large(step.rule, cuts[0]),)
     hits = facts.trace.hits
+    findings: Sequence[Finding] = ()
     try:
         try:
             budget.rule = step.rule.id
@@ -60,7 +61,8 @@ def judge(
             budget.rule = ""
     except OutOfBudget:
         budget.rule = ""  # It may have struck just before the line above.
-        return (out_of_time(step.rule),)
+        unconfirmed = (finding._replace(outcome=Mode.WARN, patch=()) for finding in findings)
+        return (out_of_time(step.rule), *unconfirmed)
     return (too_large(step.rule, cuts[0]), *findings) if cuts else findings
 
 
@@ -115,10 +117,18 @@ def _others_faults(step: Step, subject: Subject, facts: Facts, own: Sequence[_Fa
         return
     told = [_parties(subject, fault.violation) for fault in own]
     for other in _affected(step, subject, facts):
-        violations = list(islice(step.rule.check(other, facts), MOST_VIOLATIONS))
-        for fault in _compared(violations, step.rule.check(other, facts.before())) if violations else ():
+        violations = _of_neighbour(step.rule, other, facts, MOST_VIOLATIONS)
+        if not violations:
+            continue
+        for fault in _compared(violations, _of_neighbour(step.rule, other, facts.before(), _MOST_STORED + 1)):
             if _is_news(fault, subject, facts) and _parties(other, fault.violation) not in told:
                 yield _Fault(_retold(fault.violation, other, subject), fault.stored, is_retold=True)
+
+
+def _of_neighbour(rule: Rule, other: Subject, facts: Facts, most: int) -> list[Violation]:
+    return facts.across(
+        (rule.id, other.kind, other.name), lambda: list(islice(rule.check(other, facts), most))
+    )
 
 
 def _affected(step: Step, subject: Subject, facts: Facts) -> Iterable[Subject]:

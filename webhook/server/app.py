@@ -24,7 +24,7 @@ def create_app(reviewer: Reviewer, metrics: prometheus.Metrics, unready: Callabl
         body = b"" if (request.content_length or 0) > LARGEST_BODY else request.stream.read(LARGEST_BODY + 1)
         if max(request.content_length or 0, len(body)) > LARGEST_BODY:
             return _text(413, f"the body is over {LARGEST_BODY >> 20} MiB")
-        status, content = reviewer.answer(_PHASES[request.path], body)
+        status, content = reviewer.answer(_PHASES[request.path], body, request.remote_addr or "")
         return Response(content, status, content_type=content_type(status))
 
     @app.get("/healthz")

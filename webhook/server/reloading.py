@@ -12,12 +12,17 @@ _POLL_SECONDS = 0.4
 
 class Reloader:
     def __init__(
-        self, what: str, read: Callable[[], bytes], target: Published[Any], on_failure: Callable[[], None]
+        self,
+        what: str,
+        read: Callable[[], bytes],
+        target: Published[Any],
+        on_failure: Callable[[], None],
+        on_success: Callable[[], None] = lambda: None,
     ) -> None:
         self._what = what
         self._read = read
         self._target = target
-        self._on_failure = on_failure
+        self._on_failure, self._on_success = on_failure, on_success
         # What a read gave: the content, or why there is none.
         self._previous: bytes | str | None = None
         self._handled: bytes | str | None = None
@@ -42,6 +47,7 @@ class Reloader:
             if seen != self._target.content():
                 self._target.publish(seen)
                 log.info(f"{self._what} reloaded")
+            self._on_success()
         except UsageError as error:
             self._on_failure()
             log.warning(f"{self._what} not reloaded; keeping the last good one", error=str(error))

@@ -14,7 +14,13 @@ from gunicorn.glogging import Logger
 
 from webhook import log
 from webhook.errors import UsageError
-from webhook.server.worker import IDLE_SECONDS, LAST_REQUESTS_SECONDS, AdmissionWorker, Lifecycle
+from webhook.server.worker import (
+    IDLE_SECONDS,
+    LAST_REQUESTS_SECONDS,
+    MOST_CONNECTIONS,
+    AdmissionWorker,
+    Lifecycle,
+)
 
 
 class Address(NamedTuple):
@@ -47,7 +53,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": AdmissionWorker,
-            "worker_connections": 4096,
+            "worker_connections": 2 * MOST_CONNECTIONS,
             "worker_tmp_dir": str(folder),
             "keepalive": IDLE_SECONDS,
             "graceful_timeout": math.ceil(lifecycle.shutdown_delay) + LAST_REQUESTS_SECONDS + 2,

@@ -1,6 +1,7 @@
 """Putting the webhook together: its shared state, its background chores and its server."""
 
 import math
+import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,10 +16,14 @@ from webhook.admission.metrics import Metrics
 from webhook.admission.review import Reviewer
 from webhook.admission.wire import decoder_for
 from webhook.engine import Engine
+from webhook.errors import UsageError
 from webhook.kube.nodes import Capacity
 from webhook.loader.config_file import parse_config, read_config
 from webhook.rules.facts import Facts
+from webhook.rules.registry import RULES
 from webhook.server.app import create_app
+from webhook.server.callers import VerifyingContext, check_client_ca, read_client_ca
+from webhook.server.meter import Meter
 from webhook.server.reloading import Reloader
 from webhook.server.server import Address, Server, listen
 from webhook.server.shared import Published, StartUp, private_folder, take_turn
@@ -35,6 +40,8 @@ if TYPE_CHECKING:
 Chore = Callable[[], float]
 _SECONDS_AFTER_A_BUG = 5
 _LOADING_POLL_SECONDS = 0.05
+# Without the user's modes and exemptions, any denial or patch could be one that they had turned off.
+_ONLY_WARNINGS = ("rules:\n" + "".join(f"  {rule.id}: warn\n" for rule in RULES)).encode()
 
 
 @dataclass(frozen=True)
@@ -45,27 +52,35 @@ class Options:
     config_file: Path | None
     certificate: "PairFiles | Managed"
     cluster: "Cluster | None"
+    client_ca: Path | None = None
+    # Those that the registration never sends.
+    excluded_namespaces: frozenset[str] = frozenset()
+    survives_bad_config: bool = False
 
 
 def serve(options: Options) -> None:
     with private_folder() as folder:
         metrics = Metrics(folder, certificate_expiry=lambda: certificate.current().expiry)
-        engine, config_chores = _follow_config(options.config_file, folder, metrics)
+        engine, config_chores = _follow_config(options, folder, metrics)
         certificate, certificate_chore = _follow_certificate(options, folder, metrics)
+        tls_context, client_ca_chores = _follow_client_ca(options.client_ca, certificate, folder, metrics)
         start_up = StartUp(folder, options.workers if options.cluster else 0)
-        facts, cluster_chores = _follow_cluster(options.cluster, engine, metrics, start_up)
+        facts, cluster_chores = _follow_cluster(options, engine, metrics, start_up)
 
         def start_chores() -> None:
             for chore in cluster_chores:
                 gevent.spawn(_repeat, chore)
-            gevent.spawn(_run_in_one_worker, folder / "lock", [*config_chores, certificate_chore])
+            gevent.spawn(
+                _run_in_one_worker, folder / "lock", [*config_chores, certificate_chore, *client_ca_chores]
+            )
 
-        reviewer = Reviewer(engine.current, metrics, facts)
+        reviewer = Reviewer(engine.current, metrics, facts, Meter)
         lifecycle = Lifecycle(
             reviewer,
-            lambda: certificate.current().context,
+            tls_context,
             start_chores,
             metrics.forget_worker,
+            metrics.refused,
             options.shutdown_delay,
         )
         app = create_app(
@@ -81,20 +96,42 @@ def serve(options: Options) -> None:
         Server(app, lifecycle, listener, options.workers, folder).run()
 
 
-def _follow_config(
-    file: Path | None, folder: Path, metrics: Metrics
-) -> tuple[Published[Engine], list[Chore]]:
+def _follow_config(options: Options, folder: Path, metrics: Metrics) -> tuple[Published[Engine], list[Chore]]:
+    file = options.config_file
+
     def load(copy: Path) -> Engine:
         engine = Engine(parse_config(copy.read_bytes(), str(file)))
         decoder_for(engine.plan)  # Before the workers fork, and before a review waits for it.
         return engine
 
-    engine = Published(folder / "config", load, read_config(file) if file else b"")
+    on_success = partial(metrics.config_fallback.set, 0)
+    try:
+        engine = Published(folder / "config", load, read_config(file) if file else b"")
+        on_success()
+    except UsageError as error:
+        if not options.survives_bad_config:
+            raise
+        message = "the config does not load, so every rule only warns until it is mended"
+        log.write("error", message, {"error": str(error)})
+        engine = Published(folder / "config", load, _ONLY_WARNINGS)
+        metrics.config_fallback.set(1)
     if file is None:
         return engine, []
     return engine, [
-        Reloader("config", partial(read_config, file), engine, metrics.config_reload_failures.inc)
+        Reloader("config", partial(read_config, file), engine, metrics.config_reload_failures.inc, on_success)
     ]
+
+
+def _follow_client_ca(
+    file: Path | None, certificate: Published[ServingCertificate], folder: Path, metrics: Metrics
+) -> tuple[Callable[[], ssl.SSLContext], list[Chore]]:
+    if file is None:
+        return lambda: certificate.current().context, []
+    client_ca = Published(folder / "client-ca", partial(check_client_ca, file), read_client_ca(file))
+    reloader = Reloader(
+        "client CA", partial(read_client_ca, file), client_ca, metrics.certificate_failures.inc
+    )
+    return VerifyingContext(certificate, client_ca), [reloader]
 
 
 def _follow_certificate(
@@ -114,15 +151,15 @@ def _follow_certificate(
 
 
 def _follow_cluster(
-    cluster: "Cluster | None", engine: Published[Engine], metrics: Metrics, start_up: StartUp
+    options: Options, engine: Published[Engine], metrics: Metrics, start_up: StartUp
 ) -> tuple[Callable[[Capacity], Facts], list[Chore]]:
-    if cluster is None:
+    if options.cluster is None:
         return Facts, []
 
     from webhook.cluster.live_cluster import LiveCluster
     from webhook.cluster.live_reader import LiveReader
 
-    live = LiveCluster(cluster, metrics, lambda: engine.current().plan)
+    live = LiveCluster(options.cluster, metrics, lambda: engine.current().plan, options.excluded_namespaces)
 
     def facts(capacity: Capacity) -> Facts:
         return Facts(capacity, LiveReader(live, metrics.unknown_lookups), datetime.now(UTC))

@@ -42,7 +42,7 @@ class Published(Generic[_T]):
     """A value that any worker can replace and that the others see at once. Make it before forking."""
 
     def __init__(self, file: Path, load: Callable[[Path], _T], content: bytes) -> None:
-        self._file = file
+        self.file = file
         self._load = load
         # In shared memory, so that looking for a change costs no system call.
         self._version = memoryview(mmap.mmap(-1, 8)).cast("Q")
@@ -52,19 +52,23 @@ class Published(Generic[_T]):
 
     def publish(self, content: bytes) -> None:
         """Raises what `load` raises, and then changes nothing."""
-        candidate = self._file.with_suffix(".next")
+        candidate = self.file.with_suffix(".next")
         write_atomically(candidate, content)
         self._load(candidate)
-        candidate.replace(self._file)
+        candidate.replace(self.file)
         self._version[0] += 1
 
+    @property
+    def version(self) -> int:
+        return self._version[0]
+
     def content(self) -> bytes:
-        return self._file.read_bytes()
+        return self.file.read_bytes()
 
     def current(self) -> _T:
         if (version := self._version[0]) != self._loaded:
             self._loaded = version
-            self._value = self._load(self._file)
+            self._value = self._load(self.file)
         return self._value
 
 

@@ -5,12 +5,12 @@ it ends. Anything else goes to Flask, and both ways call `Reviewer.answer`.
 """
 
 import re
-import socket
 from http import HTTPStatus
 from typing import NamedTuple
 
 from webhook.admission.review import Phase
 from webhook.admission.wire import LARGEST_BODY, content_type
+from webhook.server.intake import Inflow
 
 # The most that one TLS record holds, and so the most that one read gives.
 RECORD_BYTES = 1 << 14
@@ -31,6 +31,7 @@ _ANSWER_HEADS = {
     status.value: f"HTTP/1.1 {status} {status.phrase}\r\nContent-Type: {content_type(status)}\r\n".encode()
     for status in HTTPStatus
 }
+_ANSWER_HEADS[HTTPStatus.TOO_MANY_REQUESTS] += b"Retry-After: 1\r\n"
 
 
 class PlainReview(NamedTuple):
@@ -38,7 +39,7 @@ class PlainReview(NamedTuple):
     body: bytes | bytearray
 
 
-def read_plain_review(start: bytes, client: socket.socket) -> PlainReview | None:
+def read_plain_review(start: bytes, client: Inflow) -> PlainReview | None:
     """The review that begins with these bytes. For any other request None, and nothing more is read."""
     head = _HEAD.match(start)
     if head is None:
@@ -49,8 +50,8 @@ def read_plain_review(start: bytes, client: socket.socket) -> PlainReview | None
     return PlainReview(_PHASES[head[1]], begun if len(begun) == length else _finish(begun, length, client))
 
 
-def _finish(begun: bytes, length: int, client: socket.socket) -> bytearray:
-    """The buffer grows as bytes come, so a peer that only announces a large body costs nothing."""
+def _finish(begun: bytes, length: int, client: Inflow) -> bytearray:
+    client.expect(length)
     body = bytearray(begun)
     while left := length - len(body):
         if not (more := client.recv(min(left, RECORD_BYTES))):

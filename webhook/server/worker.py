@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from http import HTTPStatus
 from typing import Any, NoReturn
 
 import gevent
@@ -19,6 +20,9 @@ from gunicorn.http.errors import NoMoreData
 from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.admission.review import Reviewer
+from webhook.admission.wire import LARGEST_BODY
+from webhook.server.intake import Inflow, Intake, Refused
+from webhook.server.meter import start_timer
 from webhook.server.shortcut import RECORD_BYTES, encode_answer, read_plain_review
 
 # The API server keeps an idle connection for 90 s and does not retry a POST, so it must close first.
@@ -27,6 +31,9 @@ IDLE_SECONDS = 100
 STALL_SECONDS = 10
 # After the shutdown delay, for the requests that are under way.
 LAST_REQUESTS_SECONDS = 3
+# For each worker. One more closes the one that has been quiet longest, as each takes memory.
+MOST_CONNECTIONS = 1024
+_REFUSALS = {HTTPStatus.TOO_MANY_REQUESTS: "busy", HTTPStatus.FORBIDDEN: "certificate"}
 _TICK_SECONDS = 0.5
 _READ_EVENT = 1
 
@@ -39,6 +46,7 @@ class Lifecycle:
     tls_context: Callable[[], ssl.SSLContext]
     on_worker_start: Callable[[], None]
     on_worker_exit: Callable[[int], None]
+    on_refusal: Callable[[str], None]
     shutdown_delay: float
     # Shared memory, as a worker that is still starting misses the signal.
     _draining: mmap.mmap = field(default_factory=lambda: mmap.mmap(-1, 1))
@@ -58,6 +66,13 @@ class _Connection:
         self.task = gevent.getcurrent()
         self.readable = gevent.get_hub().loop.io(descriptor, _READ_EVENT)
         self._mark(idle=False)
+
+    @property
+    def active_at(self) -> float:
+        return self.deadline - (IDLE_SECONDS if self.idle else STALL_SECONDS)
+
+    def drop(self) -> None:
+        self.task.kill(block=False)
 
     def await_request(self, client: ssl.SSLSocket, read_ahead: bytes) -> bytes:
         """The first bytes of the next request, or none if the peer has left."""
@@ -89,6 +104,8 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
     def run(self) -> None:
         self._lifecycle: Lifecycle = self.app.lifecycle
         self._connections: set[_Connection] = set()
+        self._intake = Intake()
+        start_timer()
         self._lifecycle.on_worker_start()
         servers = [self._listen(listener) for listener in self.sockets]
         self._supervise(while_=lambda: self.alive and not self._lifecycle.draining, seconds=float("inf"))
@@ -117,45 +134,81 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
         while while_() and (now := time.monotonic()) < end:
             self.notify()
             for connection in [each for each in self._connections if each.deadline < now]:
-                connection.task.kill(block=False)
+                connection.drop()
             gevent.sleep(min(_TICK_SECONDS if self.alive else 0.05, end - now))
 
     def _serve(self, local_address: Any, plain: socket.socket, peer: Any) -> None:
+        if len(self._connections) >= MOST_CONNECTIONS:
+            self._make_room()
         connection = _Connection(plain.fileno())
         self._connections.add(connection)
-        client, request = plain, None
+        client = plain
         try:
             plain.setblocking(True)
             # A connection that was queued during start-up has not inherited this from the listener.
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             client = self._lifecycle.tls_context().wrap_socket(plain, server_side=True)
-            parser = http.get_parser(self.cfg, client, peer)
-            start = b""
-            while start := connection.await_request(client, start):
-                request = None
-                if review := read_plain_review(start, client):
-                    status, content = self._lifecycle.reviewer.answer(*review)
-                    del review  # An idle connection must not hold on to a large body.
-                    client.sendall(encode_answer(status, content, keep_alive := self.alive))
-                    start = b""
-                else:
-                    parser.unreader.unread(start)
-                    request = next(parser)
-                    self._respond(local_address, request, client, peer)
-                    # A client that is still sending a refused body would otherwise never read the answer.
-                    keep_alive = parser.finish_body() and not request.should_close()
-                    start = parser.unreader.take_buffered()
-                if not keep_alive:
-                    break
-        except (OSError, NoMoreData, StopIteration, gevent.GreenletExit):
+            inflow = Inflow(self._intake, client, connection.drop)
+            try:
+                self._converse(connection, client, inflow, local_address, peer)
+            except Refused as refusal:
+                self._refuse(refusal.with_traceback(None), client, inflow)  # The frames hold the body.
+            finally:
+                inflow.release()
+        except (OSError, NoMoreData, StopIteration, gevent.GreenletExit, Refused):
             pass  # The peer left, stalled, or does not speak TLS.
         except Exception as error:
-            self.handle_error(request, client, peer, error)
+            self.handle_error(None, client, peer, error)
         finally:
             self._connections.discard(connection)
             connection.readable.close()
             util.close(client)
 
-    def _respond(self, local_address: Any, request: Any, client: socket.socket, peer: Any) -> None:
-        # The gevent worker's own method swallows the exception that ends an overdue connection.
-        super(GeventWorker, self).handle_request(local_address, request, client, peer)
+    def _converse(
+        self, connection: _Connection, client: ssl.SSLSocket, inflow: Inflow, local_address: Any, peer: Any
+    ) -> None:
+        may_review = client.context.verify_mode == ssl.CERT_NONE or bool(client.getpeercert())
+        parser = http.get_parser(self.cfg, inflow, peer)
+        start = b""
+        while start := connection.await_request(client, start):
+            if may_review and (review := read_plain_review(start, inflow)):
+                status, content = self._lifecycle.reviewer.answer(*review, peer[0])
+                del review  # An idle connection must not hold on to a large body.
+                client.sendall(encode_answer(status, content, keep_alive := self.alive))
+                start = content = b""
+            else:
+                parser.unreader.unread(start)
+                request = next(parser)
+                if not may_review and request.method not in ("GET", "HEAD"):
+                    raise Refused(
+                        HTTPStatus.FORBIDDEN, "a review needs a client certificate from --client-ca"
+                    )
+                if (length := getattr(request.body.reader, "length", 0)) <= LARGEST_BODY:
+                    inflow.expect(length)
+                # The gevent worker's own method swallows the exception that ends an overdue connection.
+                super(GeventWorker, self).handle_request(local_address, request, client, peer)
+                # A client that is still sending a refused body would otherwise never read the answer.
+                inflow.release(discard_more=True)
+                try:
+                    keep_alive = parser.finish_body() and not request.should_close()
+                except Refused:
+                    return  # It has had its answer.
+                start = parser.unreader.take_buffered()
+                parser.mesg = request = None
+            inflow.release()
+            if not keep_alive:
+                return
+
+    def _refuse(self, refusal: Refused, client: ssl.SSLSocket, inflow: Inflow) -> None:
+        inflow.release(discard_more=True)
+        if reason := _REFUSALS.get(refusal.status):
+            self._lifecycle.on_refusal(reason)
+        client.sendall(encode_answer(refusal.status, f"{refusal.line}\n".encode(), keep_alive=False))
+        # Closing on unread bytes would reset the connection, and the answer with it.
+        while inflow.recv(RECORD_BYTES):
+            pass
+
+    def _make_room(self) -> None:
+        victim = min(self._connections, key=lambda each: each.active_at)
+        self._connections.remove(victim)
+        victim.drop()
