@@ -5,8 +5,10 @@ other connections at every tick, and a rule that uses up its share is stopped wh
 has to look at a clock, and none can forget to.
 """
 
+import atexit
 import mmap
 import signal
+from collections import deque
 from contextvars import ContextVar
 from pathlib import Path
 from time import monotonic, thread_time
@@ -14,7 +16,7 @@ from types import FrameType
 
 import gevent
 from gevent import getcurrent
-from gevent.lock import Semaphore
+from gevent.event import Event
 
 from webhook.admission.slimming import MOST_VALUES
 from webhook.engine.budget import Budget, OutOfBudget
@@ -41,13 +43,21 @@ _INDIVISIBLE_LINES = ("webhook.cluster.live_reader", "webhook.objects.index")
 _OUTERMOST = "webhook.admission.review"
 
 _current: "ContextVar[Meter | None]" = ContextVar("meter", default=None)
-_turnstile = Semaphore()
+# A semaphore would let the task that has just left take it again, before one that waits.
+_line: deque[Event] = deque()
 
 
 def give_way() -> None:
     """Let the others run. However many wait here, the sockets are served between any two of them."""
-    with _turnstile:
+    _line.append(turn := Event())
+    try:
+        if _line[0] is not turn:
+            turn.wait()
         gevent.sleep(_PAUSE_SECONDS)
+    finally:
+        _line.remove(turn)
+        if _line:
+            _line[0].set()
 
 
 class _Worker:
@@ -107,9 +117,9 @@ class Meter(Budget):
             if self._has_run_out():  # The rule is waiting for this task's read.
                 gevent.get_hub().loop.run_callback(self._stop_waiting, self.rule)
         elif _may_interrupt(frame):
+            give_way()
             if self._has_run_out():
                 raise OutOfBudget
-            give_way()
 
     def _time_next_rule(self) -> None:
         if self._timed_rule and self._used - self._used_before_rule >= self._allowance():
@@ -141,6 +151,7 @@ def start_timer() -> None:
     signal.siginterrupt(signal.SIGPROF, False)
     _Worker.ticked_at = thread_time()
     signal.setitimer(signal.ITIMER_PROF, _TICK_SECONDS, _TICK_SECONDS)
+    atexit.register(signal.setitimer, signal.ITIMER_PROF, 0)  # Python's exit takes the handler away.
 
 
 def _tick(_: int, frame: FrameType | None) -> None:

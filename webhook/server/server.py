@@ -3,6 +3,7 @@
 import gc
 import logging
 import math
+import resource
 import socket
 from pathlib import Path
 from typing import NamedTuple
@@ -77,6 +78,10 @@ class Server(BaseApplication):  # type: ignore[misc]
         return self._app
 
     def run(self) -> None:
+        # Out of descriptors, a worker could not accept the connection that makes it close another.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (wanted := 4 * MOST_CONNECTIONS):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard >= 0 else wanted, hard))
         _DrainingArbiter(self).run()
 
 

@@ -1,0 +1,40 @@
+"""Connections that send exactly what a test says, and what a worker has used."""
+
+import http.client
+import json
+import re
+import socket
+import ssl
+from pathlib import Path
+
+from hack.cluster.process import descendants
+
+MEBIBYTE = 1 << 20
+
+
+def connect(server):
+    plain = socket.create_connection((server.host, server.port), timeout=30)
+    return ssl.create_default_context(cafile=server.ca).wrap_socket(plain, server_hostname=server.host)
+
+
+def head(framing):
+    return (
+        b"POST /validate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n%b\r\n\r\n"
+        % framing
+    )
+
+
+def answer(peer):
+    response = http.client.HTTPResponse(peer)
+    response.begin()
+    return response.status, response.read()
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def peak_mb(server):
+    """The most that any worker has held at once, with the pages that it shares."""
+    states = (Path(f"/proc/{pid}/status").read_text() for pid in descendants(server.pid))
+    return max(int(re.search(r"VmHWM:\s+(\d+)", state)[1]) for state in states) * 1024 / 1e6

@@ -1,0 +1,100 @@
+"""What reviews can make a replica ask of the real API server."""
+
+import time
+import tracemalloc
+
+import pytest
+
+from hack.cluster import Webhook, identify, wait_until
+from tests.faults.api_proxy import ApiProxy
+from tests.faults.workloads import budget, workload
+from tests.objects import config_map, metric, review
+from webhook.cluster.client import Cluster
+from webhook.cluster.credentials import Credentials
+from webhook.kube.discovery import WELL_KNOWN
+
+EXCLUDED = "left-out"
+
+
+@pytest.fixture(scope="module")
+def proxy(plane):
+    with ApiProxy(plane) as proxy:
+        yield proxy
+
+
+@pytest.fixture(scope="module")
+def server(plane, proxy):
+    """Its account has the role `view`, as the shipped one has."""
+    home = plane.new_namespace()
+    plane.api.create(identify("v1", "ServiceAccount", "reader", home)).check()
+    binding = identify("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", home) | {
+        "roleRef": {"kind": "ClusterRole", "name": "view"},
+        "subjects": [{"kind": "ServiceAccount", "name": "reader", "namespace": home}],
+    }
+    plane.api.create(binding).check()
+    reader = plane.api.as_user(f"system:serviceaccount:{home}:reader")
+    wait_until(lambda: reader.request("GET", "/apis/apps/v1/deployments", limit=1).ok, "the role")
+    flags = ["--kubeconfig", proxy.kubeconfig_for(home, "reader"), f"--exclude-namespace={EXCLUDED}"]
+    with Webhook(*flags, "--workers=1", config={"rules": {"pdb-blocks-drain": "deny"}}) as server:
+        yield server
+
+
+def child(namespace, count=1, kind="ConfigMap"):
+    owners = [{"apiVersion": "v1", "kind": kind, "name": f"no-{n}", "uid": f"no-{n}"} for n in range(count)]
+    return config_map(namespace=namespace, ownerReferences=owners)
+
+
+def ask(server, proxy, body):
+    """The answer, and the reads of objects that it took."""
+    before = len(proxy.reads)
+    response = server.post("/validate", review(body)).check()["response"]
+    return response, [read for read in proxy.reads[before:] if "/namespaces/" in read.path]
+
+
+@pytest.mark.parametrize(
+    "namespace", ["kube-system", "kube-node-lease", "draftmark-system", EXCLUDED, "kube-system/", ".."]
+)
+def test_nothing_is_looked_up_where_the_api_server_sends_nothing_from(server, proxy, namespace):
+    assert ask(server, proxy, child(namespace)) == ({"uid": "review-1", "allowed": True}, [])
+
+
+def test_nor_is_the_watched_copy_of_such_a_namespace_consulted(plane, server, proxy):
+    plane.api.create(identify("v1", "Namespace", EXCLUDED)).check()
+    usual = plane.new_namespace()
+    for namespace in (EXCLUDED, usual):
+        plane.api.create(workload(namespace, replicas=3)).check()
+    wait_until(lambda: not ask(server, proxy, budget(usual, "80%"))[0]["allowed"], "the watch")
+    for namespace in (EXCLUDED, ""):
+        assert ask(server, proxy, budget(namespace, "80%")) == ({"uid": "review-1", "allowed": True}, [])
+
+
+def test_a_refusal_is_remembered(server, proxy):
+    before = metric(server, forbidden := 'draftmark_unknown_lookups_total{reason="forbidden"}')
+    answers = [ask(server, proxy, child("private", kind="Secret")) for _ in range(30)]
+    assert all(response["allowed"] for response, _ in answers)
+    assert 1 <= sum(len(reads) for _, reads in answers) <= 2
+    assert metric(server, forbidden) == before + 30
+
+
+def test_reviews_that_name_many_objects_share_a_rate_and_leave_the_others_theirs(server, proxy):
+    began = time.monotonic()
+    reads = sum(len(ask(server, proxy, child("greedy", 64))[1]) for _ in range(83))
+    assert 64 <= reads <= 128 + 25 * (time.monotonic() - began)
+    for body in (child("greedy"), child("modest", 64)):
+        assert "[owner-missing]" in ask(server, proxy, body)[0]["status"]["message"]
+
+
+def test_a_list_of_large_objects_comes_in_pages_of_bounded_size(plane):
+    namespace, names = plane.new_namespace(), [f"large-{number:02}" for number in range(60)]
+    for name in names:
+        plane.api.create(config_map(name, namespace=namespace) | {"data": {"a": "x" * 900_000}}).check()
+    cluster = Cluster(Credentials(plane.kubeconfig))
+    tracemalloc.start()
+    try:
+        listing = cluster.list(WELL_KNOWN["v1", "ConfigMap"], {"immutable": {}}, namespace)
+        listed = [each["metadata"]["name"] for each in listing]
+        assert [name for name in listed if name.startswith("large-")] == names
+        assert tracemalloc.get_traced_memory()[1] < 45e6  # The objects take 54 MB.
+    finally:
+        tracemalloc.stop()
+        plane.api.request("DELETE", f"/api/v1/namespaces/{namespace}/configmaps").check()
