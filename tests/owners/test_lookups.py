@@ -73,6 +73,10 @@ def test_a_forbidden_owner_is_unknown_until_its_kind_is_added_to_view(guarded, n
     before = unknown(guarded.webhook, "forbidden")
     assert submit(guarded, namespace, reference).ok
     assert unknown(guarded.webhook, "forbidden") == before + 1
+    (warning,) = submit(guarded, namespace, reference).warnings
+    assert "was not checked" in warning and warning.endswith("[owner-missing]")
+    robot = guarded.api.as_user("system:serviceaccount:shop:operator", "system:masters")
+    assert robot.create(child(namespace, reference), dry_run=True).warnings == []
 
     role = identify("rbac.authorization.k8s.io/v1", "ClusterRole", "view-vaults")
     role["metadata"]["labels"] = {"rbac.authorization.k8s.io/aggregate-to-view": "true"}

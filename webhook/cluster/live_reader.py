@@ -19,6 +19,7 @@ from webhook.objects.index import Index
 from webhook.objects.lookups import Query
 from webhook.objects.reader import (
     ABSENT,
+    FORBIDDEN,
     NOTHING,
     PRESENT,
     UNKNOWN,
@@ -181,7 +182,7 @@ class LiveReader(Reader):
 
     def _compare(self, target: Target, uid: str, found: dict[Target, Object | None]) -> Lookup:
         if target not in found:
-            return UNKNOWN
+            return FORBIDDEN if target in self.reads.refused else UNKNOWN
         if found[target] is None:
             return Lookup(Presence.ABSENT)
         if dig(found[target], "metadata", "uid") != uid:
