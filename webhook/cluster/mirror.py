@@ -1,5 +1,6 @@
 """One worker's copy of the kinds that the rules consult, and whether each can be trusted."""
 
+from collections.abc import Hashable
 from time import monotonic
 
 import gevent
@@ -7,6 +8,7 @@ from gevent import Greenlet
 from gevent.event import Event
 
 from webhook.capacity.shapes import NODE_FIELDS, collapse, read_node
+from webhook.capacity.workloads import WorkloadKinds
 from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import Discovery
 from webhook.cluster.watch import Turns, Watch, WatchMetrics
@@ -55,9 +57,9 @@ class Mirror:
         for kind in self._wanted.keys() - wanted.keys():
             self._stop(kind)
             self._metrics.watch_synced(kind, True)  # Nothing waits for it any more.
-        # The index finds a workload by its row, so it could not take out what it put in by another.
-        for row in set(self.index.workload_kinds) ^ set(plan.workload_kinds):
-            self._stop(row.kind)
+        # The index files a workload under its templates' labels, so it must start again if those move.
+        for kind, _ in _template_places(self.index.workload_kinds) ^ _template_places(plan.workload_kinds):
+            self._stop(kind)
         self.plan, self._wanted, self.index.workload_kinds = plan, wanted, plan.workload_kinds
         for kind, schema in wanted.items():
             source = WELL_KNOWN if is_built_in_group(kind.group) else discovery
@@ -106,6 +108,10 @@ class Mirror:
     def _on_event(self, kind: Kind, namespace: str, name: str, has_changed: bool) -> None:
         self._nodes_changed |= has_changed and kind == NODE
         self.expected.arrived(kind, namespace, name)
+
+
+def _template_places(workload_kinds: WorkloadKinds) -> set[tuple[Kind, Hashable]]:
+    return {(row.kind, (each.path, each.only_with)) for row in workload_kinds for each in row.templates}
 
 
 class ExpectedWrites:
