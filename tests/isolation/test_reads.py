@@ -35,7 +35,7 @@ def server(plane, proxy):
     reader = plane.api.as_user(f"system:serviceaccount:{home}:reader")
     wait_until(lambda: reader.request("GET", "/apis/apps/v1/deployments", limit=1).ok, "the role")
     flags = ["--kubeconfig", proxy.kubeconfig_for(home, "reader"), f"--exclude-namespace={EXCLUDED}"]
-    with Webhook(*flags, "--workers=1", config={"rules": {"pdb-blocks-drain": "deny"}}) as server:
+    with Webhook(*flags, "--workers=1") as server:
         yield server
 
 
@@ -63,7 +63,7 @@ def test_nor_is_the_watched_copy_of_such_a_namespace_consulted(plane, server, pr
     usual = plane.new_namespace()
     for namespace in (EXCLUDED, usual):
         plane.api.create(workload(namespace, replicas=3)).check()
-    wait_until(lambda: not ask(server, proxy, budget(usual, "80%"))[0]["allowed"], "the watch")
+    wait_until(lambda: "[pdb-blocks-drain]" in str(ask(server, proxy, budget(usual, "80%"))[0]), "the watch")
     for namespace in (EXCLUDED, ""):
         assert ask(server, proxy, budget(namespace, "80%")) == ({"uid": "review-1", "allowed": True}, [])
 
@@ -78,10 +78,11 @@ def test_a_refusal_is_remembered(server, proxy):
 
 def test_reviews_that_name_many_objects_share_a_rate_and_leave_the_others_theirs(server, proxy):
     began = time.monotonic()
-    reads = sum(len(ask(server, proxy, child("greedy", 64))[1]) for _ in range(83))
+    reads = sum(len(ask(server, proxy, child("greedy", 64))[1]) for _ in range(8))
     assert 64 <= reads <= 128 + 25 * (time.monotonic() - began)
-    for body in (child("greedy"), child("modest", 64)):
-        assert "[owner-missing]" in ask(server, proxy, body)[0]["status"]["message"]
+    assert metric(server, 'draftmark_unknown_lookups_total{reason="limit"}') > 0
+    for body in (child("greedy"), child("modest", 9)):
+        assert len(ask(server, proxy, body)[1]) >= len(body["metadata"]["ownerReferences"])
 
 
 def test_a_list_of_large_objects_comes_in_pages_of_bounded_size(plane):

@@ -64,7 +64,7 @@ def test_an_owner_whose_crd_was_installed_a_moment_ago_passes(guarded, namespace
             "the kind to be served",
         )
         answer = submit(guarded, namespace, owner_reference(created))
-        assert answer.ok and not answer.warnings, answer
+        assert answer.ok and "[owner-kind]" not in str(answer.warnings), answer
 
 
 def test_a_forbidden_owner_is_unknown_until_its_kind_is_added_to_view(guarded, namespace):

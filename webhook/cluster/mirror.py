@@ -111,7 +111,11 @@ class Mirror:
 
 
 def _template_places(workload_kinds: WorkloadKinds) -> set[tuple[Kind, Hashable]]:
-    return {(row.kind, (each.path, each.only_with)) for row in workload_kinds for each in row.templates}
+    return {
+        (row.kind, (each.within, each.path, each.only_with, *each.labels.items()))
+        for row in workload_kinds
+        for each in row.templates
+    }
 
 
 class ExpectedWrites:
