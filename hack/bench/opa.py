@@ -1,17 +1,20 @@
-"""OPA, serving our rules for Jobs as they are written in opa.rego."""
+"""OPA, by default serving our rules for Jobs as they are written in opa.rego."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from hack.cluster import HttpsClient, Process, tool
 
 OPA_PREFIX = "/v0/data/draftmark"
+_JOB_RULES = Path(__file__).with_suffix(".rego")
 
 
 @contextmanager
-def opa_server(certificates: Path, host: str, port: int) -> Iterator[int]:
-    """Gives its process id. Its decision logs are off unless configured."""
+def opa_server(
+    certificates: Path, host: str, port: int, sources: Sequence[Path] = (_JOB_RULES,)
+) -> Iterator[int]:
+    """Gives its process id. `sources` are rules and data. It logs no decision."""
     flags = [
         f"--addr={host}:{port}",
         f"--tls-cert-file={certificates / 'tls.crt'}",
@@ -19,8 +22,7 @@ def opa_server(certificates: Path, host: str, port: int) -> Iterator[int]:
         "--log-level=error",
         "--skip-version-check",
     ]
-    rules = Path(__file__).with_suffix(".rego")
-    process = Process([tool("opa"), "run", "--server", *flags, rules], certificates / "opa.log")
+    process = Process([tool("opa"), "run", "--server", *flags, *sources], certificates / "opa.log")
     try:
         with HttpsClient(host, port, certificates / "ca.crt") as client:
             process.wait_ready(lambda: client.request("GET", "/health").ok)

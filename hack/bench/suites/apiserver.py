@@ -113,8 +113,11 @@ def _latency(plane: ControlPlane, options: Options) -> Iterator[Row]:
     added = {guard: figures["ms"] - medians["none"]["ms"] for guard, figures in medians.items()}
     yield Row("Job create with no guard", "ms", medians["none"]["ms"])
     yield Row("added to a Job create", "ms", added["draftmark"], at_most(1), "OPA", added["opa"])
-    for guard, peer in (("opa-validating", "OPA with no clamp"), ("policy", "built-in policy")):
-        yield Row("added to a Job create", "ms", added["draftmark"], None, peer, added[guard])
+    for guard, peer, most in (
+        ("opa-validating", "OPA with no clamp", 0.8),
+        ("policy", "built-in policy", 1.6),
+    ):
+        yield Row("added to a Job create", "ms", added["draftmark"], at_most(most), peer, added[guard])
 
 
 def _mix(plane: ControlPlane, options: Options) -> Iterator[Row]:

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from webhook.capacity.packing import Group, Run, pack
-
 from hack.bench import InvalidRun, Options, Row, at_most, interleave, run_once
 from hack.bench.measure import Figures
 from tests.capacity import plain
 from tests.capacity.build import asking, workload
 from webhook.capacity.placement import Share, by_proportion
 from webhook.capacity.requests import Amounts
+from webhook.estimate.packing import Group, Run, pack
 from webhook.kube.nodes import NodeShape
 
 PLAIN = "one at a time"

@@ -151,11 +151,13 @@ def _beside_conftest(folder: Path, options: Options) -> Iterator[Row]:
 
     ours, theirs = measure(f"{FEW}/99.yaml", 1)
     yield Row("one file: time", "s", ours["seconds"], at_most(0.25))
-    yield Row("one file: time beside conftest", "s", ours["seconds"], None, "conftest", theirs["seconds"])
+    yield Row(
+        "one file: time beside conftest", "s", ours["seconds"], at_most(2.5), "conftest", theirs["seconds"]
+    )
     for path, title in ((str(FEW), f"{FEW:,} files"), (f"{FEW}.yaml", f"{FEW:,} documents in one stream")):
         ours, theirs = measure(path, FEW)
         rate, their_rate = FEW / ours["seconds"], FEW / theirs["seconds"]
-        yield Row(f"{title}: objects", "/s", rate, at_least(1.5), "conftest", their_rate)
+        yield Row(f"{title}: objects", "/s", rate, at_least(4), "conftest", their_rate)
         yield Row(f"{title}: peak memory", "MB", ours["mb"], at_most(0.5), "conftest", theirs["mb"])
 
 

@@ -30,20 +30,20 @@ class Case:
 
 
 CASES = (
-    Case("allowed", "/validate", job_review(), Verdict(True), speedup=2, p99_ratio=1),
+    Case("allowed", "/validate", job_review(), Verdict(True), speedup=4.5, p99_ratio=1),
     Case(
         "denied",
         "/validate",
         job_review(owners=[OWNER | {"apiVersion": "batch"}]),
         Verdict(False, frozenset({"owner-fields"})),
-        speedup=1.5,
+        speedup=3,
     ),
     Case(
         "patched",
         "/mutate",
         job_review(parallelism=50),
         Verdict(True, frozenset({"job-parallelism"}), {"/spec/parallelism": 8}),
-        speedup=1.5,
+        speedup=3,
     ),
     # Last, so that the memory which it leaves in use counts against no other case.
     Case("allowed", "/validate", job_review(variables=7900), Verdict(True), speedup=15, memory_ratio=0.2),
