@@ -156,8 +156,7 @@ def test_a_balancer_can_scale_another():
             workload("w", {"containers": [container(limits={"ephemeral-storage": "1Gi"})]}),
             "ephemeral-storage",
         ),
-        (workload("w", asking(), "Rollout", "argoproj.io/v1alpha1"), "not known"),
-        ({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "w"}}, "LimitRange"),
+        (workload("w", asking(), "Fleet", "example.com/v1"), "not known"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import click
 
-from webhook.capacity.shapes import collapse
 from webhook.cli.connection import connection_options, credentials_from
 from webhook.cli.options import config_option
 from webhook.cli.reporting import write
@@ -32,6 +31,7 @@ _RENDERERS = {"text": text_output.render, "json": json_output.render}
     help="Empty nodes that are already on their way.",
 )
 @click.option("--cluster", "use_cluster", is_flag=True, help="Read the cluster's workloads, pods and nodes.")
+@click.option("--exclude", metavar="PATTERN", multiple=True, help="Files or folders to leave out. Repeats.")
 @connection_options
 @click.option(
     "-o",
@@ -47,6 +47,7 @@ def estimate(
     nodes: tuple[str, ...],
     upcoming: int,
     use_cluster: bool,
+    exclude: tuple[str, ...],
     kubeconfig: Path | None,
     context: str | None,
     in_cluster: bool,
@@ -54,7 +55,7 @@ def estimate(
     output: str,
     config_file: Path | None,
 ) -> None:
-    """Work out replicas, placement and the nodes needed.
+    """Work out how many nodes the workloads need, now and with every autoscaler at its maximum.
 
     It reads files, folders or - (standard input). With --cluster it places the pods that controllers still
     want, on the existing nodes first, as if any files were applied. In files, -n is the namespace of
@@ -68,14 +69,16 @@ def estimate(
         raise UsageError("nothing to estimate; give files, folders or - (standard input), or --cluster")
     config = load_config(config_file)
     shapes = tuple(map(parse_node, nodes)) or config.capacity.nodes
-    inventory = Inventory()
+    inventory, file_namespace = Inventory(workload_kinds=config.workload_kinds), namespace or "default"
     if use_cluster:
         from webhook.cluster.client import Cluster
         from webhook.estimate.cluster import read_cluster
 
-        inventory = read_cluster(Cluster(credentials_from(kubeconfig, context, in_cluster)), namespace)
-    errors = read_files(inventory, paths, namespace or "default") if paths else []
-    result = forecast(inventory, shapes or collapse(inventory.nodes), upcoming, errors)
+        credentials = credentials_from(kubeconfig, context, in_cluster)
+        inventory = read_cluster(Cluster(credentials), namespace, config.workload_kinds)
+        file_namespace = namespace or credentials.namespace()
+    errors = read_files(inventory, paths, file_namespace, exclude) if paths else []
+    result = forecast(inventory, shapes, upcoming, errors)
     # With nothing read, "0 nodes" would only mislead.
     if output == "json" or result.rows or result.splits or not errors:
         write(_RENDERERS[output](result))

@@ -4,6 +4,7 @@ import click
 
 from webhook.cli.reporting import write
 from webhook.errors import UsageError
+from webhook.output.table import table
 from webhook.rules.model import Rule
 from webhook.rules.registry import RULES, RULES_BY_ID
 from webhook.text import did_you_mean, quote
@@ -14,9 +15,8 @@ from webhook.text import did_you_mean, quote
 def rules(rule_id: str | None) -> None:
     """List the rules, or explain one with a bad and a good example."""
     if rule_id is None:
-        width = max(len(rule.id) for rule in RULES)
         rows = [("ID", "DEFAULT", "FINDS"), *((rule.id, rule.default, rule.summary) for rule in RULES)]
-        write(f"{name:{width}}  {default:7}  {summary}\n" for name, default, summary in rows)
+        write(f"{line}\n" for line in table(rows))
     elif rule_id in RULES_BY_ID:
         write([f"{rule_id}\n\n{explain(RULES_BY_ID[rule_id])}\n"])
     else:

@@ -4,51 +4,63 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.pod_fields import POD_TEMPLATE_FIELDS
 from webhook.capacity.shapes import NODE_FIELDS, read_node
+from webhook.capacity.workloads import WorkloadKinds
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import discover
 from webhook.errors import UsageError
+from webhook.estimate import admission
 from webhook.estimate.demand import Name, Note
 from webhook.estimate.inventory import Inventory
-from webhook.estimate.unmodelled import POD_SPEC_FIELDS, UNMODELLED_KINDS
+from webhook.estimate.unmodelled import POD_SPEC_FIELDS
 from webhook.kube import kinds
 from webhook.kube.discovery import WELL_KNOWN, Resource
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import format_path
 from webhook.kube.schema import ANY, Schema, merge
 from webhook.kube.values import Object, dig, text
+from webhook.objects.lookups import with_metadata
+from webhook.rules.scaling.scalers import AUTOSCALER_FIELDS
 from webhook.text import quote
 
 _TEMPLATE = merge(POD_TEMPLATE_FIELDS, {"spec": POD_SPEC_FIELDS})
 _OBJECT: Schema = {
     "metadata": dict.fromkeys(("ownerReferences", "creationTimestamp", "deletionTimestamp"), ANY),
     "spec": {"selector": ANY, "volumeClaimTemplates": ANY},
-}
-_READS: dict[Kind, Schema] = {
-    **{kind: merge(_OBJECT, fields) for kind, fields in KNOWN_WORKLOADS.fields(_TEMPLATE).items()},
-    kinds.BALANCER: {"spec": ANY},
-    **{kind: {} for kind in UNMODELLED_KINDS},
+    "status": {"conditions": ANY},
 }
 
 
-def read_cluster(cluster: Cluster, namespace: str) -> Inventory:
+def _fields(workload_kinds: WorkloadKinds) -> dict[Kind, Schema]:
+    workloads = {kind: merge(_OBJECT, fields) for kind, fields in workload_kinds.fields(_TEMPLATE).items()}
+    others: dict[Kind, Schema] = {
+        **AUTOSCALER_FIELDS,
+        **admission.FIELDS,
+        kinds.BALANCER: {"spec": ANY},
+        kinds.POD_TEMPLATE: {"template": _TEMPLATE},
+    }
+    return workloads | {kind: with_metadata(fields) for kind, fields in others.items()}
+
+
+def read_cluster(cluster: Cluster, namespace: str, workload_kinds: WorkloadKinds) -> Inventory:
     """With a namespace, only its workloads count. Everyone's pods and DaemonSets still take up room."""
     resources = discover(cluster).preferred()
-    inventory = Inventory(datetime.now(UTC), namespace)
+    inventory = Inventory(datetime.now(UTC), namespace, workload_kinds)
+    fields = _fields(workload_kinds)
     if namespace:
         _require_namespace(cluster, namespace)
     inventory.nodes = [read_node(node) for node in _list_all(cluster, kinds.NODE, NODE_FIELDS)]
     for resource in resources:
-        if resource.group_kind in _READS and resource.group_kind != kinds.POD:
+        if (kind := resource.group_kind) in fields and kind != kinds.POD:
             _read_kind(
                 inventory,
                 cluster,
                 resource,
-                "" if resource.group_kind in KNOWN_WORKLOADS.daemons else namespace,
+                fields[kind],
+                "" if kind in workload_kinds.daemons else namespace,
             )
-    for pod in _list_all(cluster, kinds.POD, _READS[kinds.POD]):
+    for pod in _list_all(cluster, kinds.POD, fields[kinds.POD]):
         inventory.add_stored_pod(pod)
     return inventory
 
@@ -77,10 +89,12 @@ def _list_all(cluster: Cluster, kind: Kind, schema: Schema) -> Iterator[Object]:
         ) from None
 
 
-def _read_kind(inventory: Inventory, cluster: Cluster, resource: Resource, namespace: str) -> None:
+def _read_kind(
+    inventory: Inventory, cluster: Cluster, resource: Resource, fields: Schema, namespace: str
+) -> None:
     kind = resource.group_kind
     try:
-        for body in cluster.list(resource, _READS[kind], namespace):
+        for body in cluster.list(resource, fields, namespace):
             name = Name(kind, text(dig(body, "metadata", "namespace")), text(dig(body, "metadata", "name")))
             try:
                 inventory.add(kind, name.namespace, body, is_stored=True)
@@ -91,4 +105,5 @@ def _read_kind(inventory: Inventory, cluster: Cluster, resource: Resource, names
         if error.status not in (403, 404):
             raise
         plural = ".".join(filter(None, (resource.plural, kind.group)))
-        inventory.notes.append(Note(f"{plural}, which this account cannot list"))
+        if kind != kinds.POD_TEMPLATE:  # A Rollout that needs one is named by itself.
+            inventory.notes.append(Note(f"{plural}, which this account cannot list"))

@@ -1,20 +1,20 @@
-"""What one workload asks for, and what one real pod holds, with the rest of the object let go."""
+"""What one pod template asks for, with the rest of its object let go."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import NamedTuple
 
 from webhook.capacity.constraints import NodeConstraints
-from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import Neighbour
 from webhook.capacity.replicas import Wanted
-from webhook.capacity.requests import Amounts, pod_requests
-from webhook.capacity.workloads import Workload
+from webhook.capacity.requests import Amounts, is_extended
+from webhook.capacity.workloads import Workload, WorkloadKind, WorkloadKinds
 from webhook.estimate.unmodelled import unmodelled_in
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.owners import owner_references
+from webhook.kube.paths import format_path
 from webhook.kube.values import Object, dig, text
+from webhook.rules.admitted import AdmittedPod
 from webhook.text import plain
 
 
@@ -39,21 +39,46 @@ class Note(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Demand:
     name: Name
+    of: WorkloadKind
+    # The path of its template, where the object has several.
+    template: str
     wanted: Wanted
+    # The pod as admission would create it.
+    pod: AdmittedPod
     requests: Amounts
     constraints: NodeConstraints
     neighbour: Neighbour
-    # The workloads that may stand for this one, the nearest first.
-    controllers: tuple[Name, ...]
     unmodelled: tuple[str, ...]
-    # Its pods that have a node.
+    # Its pods with every autoscaler at its maximum; None if no autoscaler drives it.
+    most: int | None = None
+    # How many pods admission lets it have, and why no more; None if that is all that it could want.
+    allowed: int | None = None
+    refusal: str = ""
+    # Its stored pods that have a node, and those that wait for one.
     scheduled: int = 0
+    waiting: int = 0
     # The nodes where one of its pods runs, or has run to its end.
     visited: set[str] = field(default_factory=set)
+    # With a cluster: a file holds it, and gives it other pods than the stored ones.
+    is_from_a_file: bool = False
+    is_redeployed: bool = False
 
     @property
     def pending(self) -> int:
         return max(0, self.wanted.pods - self.scheduled)
+
+    @property
+    def existing(self) -> int:
+        return self.scheduled + self.waiting
+
+    @property
+    def refused(self) -> int:
+        """The pods that it wants and that cannot be created."""
+        return 0 if self.allowed is None else max(0, self.wanted.pods - self.allowed)
+
+    def to_place(self, at_most: bool) -> int:
+        pods = max(self.wanted.pods, self.most or 0) if at_most else self.wanted.pods
+        return max(0, min(pods, pods if self.allowed is None else self.allowed) - self.scheduled)
 
     def has_pods_like(self, other: "Demand") -> bool:
         return (self.requests, self.constraints, self.neighbour) == (
@@ -66,37 +91,27 @@ class Demand:
         self.wanted = self.wanted._replace(pods=pods)
 
 
-class StoredPod(NamedTuple):
-    name: Name
-    controllers: tuple[Name, ...]
-    # Empty until it is scheduled.
-    node: str
-    phase: str
-    created: datetime
-    is_terminating: bool
-    requests: Amounts
-    neighbour: Neighbour
-
-    @property
-    def has_ended(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
-
-
-def read_demand(name: Name, workload: Workload) -> Demand:
+def read_demand(name: Name, workload: Workload, admitted: AdmittedPod, is_one_of_several: bool) -> Demand:
+    requests = admitted.resources.on_a_node()
     return Demand(
         name,
+        workload.of,
+        format_path(workload.template_path) if is_one_of_several else "",
         workload.wanted,
-        pod_requests(workload.pod_spec),
-        workload.constraints(),
+        admitted,
+        requests,
+        # Many clusters add a toleration for each extended resource that a pod requests.
+        workload.constraints().tolerating(filter(is_extended, requests)),
         workload.neighbour(name.namespace),
-        controllers_of(name, workload.body),
         tuple(unmodelled_in(workload)),
+        workload.wanted.most,
     )
 
 
-def controllers_of(name: Name, body: Object) -> tuple[Name, ...]:
+def controllers_of(name: Name, body: Object, workload_kinds: WorkloadKinds) -> tuple[Name, ...]:
+    """The workloads that may stand for this object, the nearest first."""
     owner = next((each for each in owner_references(body) if each.is_controller), None)
-    kind = owner and next(filter(owner.is_of, KNOWN_WORKLOADS.parents(name.kind)), None)
+    kind = owner and next(filter(owner.is_of, workload_kinds.parents(name.kind)), None)
     if owner is None or kind is None:
         return ()
     parent = Name(kind, name.namespace, owner.name)

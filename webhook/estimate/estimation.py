@@ -1,16 +1,17 @@
 """How many nodes of one shape the wanted pods take, once the existing nodes are full."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import NamedTuple
 
 from webhook.capacity.constraints import NAMING_KEYS, verdict
 from webhook.capacity.fit import copies, obstacle, shortage
-from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import mark
+from webhook.capacity.requests import Amounts
 from webhook.estimate.demand import Demand, Note
-from webhook.estimate.existing import CLASH, Unschedulable, free_room, spread
+from webhook.estimate.existing import CLASH, Unschedulable, free_room, spread, total_room
 from webhook.estimate.inventory import Inventory
 from webhook.estimate.packing import Group, Run, lower_bound, pack
 from webhook.estimate.unmodelled import unmodelled_on
@@ -25,6 +26,8 @@ _ENDLESS = 1 << 128
 _ALWAYS_SHOWN = ("cpu", "memory", "pods")
 # A BroadcastJob's percentage depends on the nodes, and they on it. A few rounds nearly always settle that.
 _MOST_ROUNDS = 24
+# Up to this many shapes, the existing nodes are filled anew for each, in the order that suits it.
+_MOST_OWN_FILLINGS = 3
 
 
 class Fill(NamedTuple):
@@ -48,6 +51,8 @@ class Estimate:
     # For each workload with one pod a node that this shape can run, its pods on the new and upcoming nodes.
     per_node: Mapping[Demand, int]
     notes: list[Note]
+    # With every autoscaler at its maximum.
+    nodes_at_most: int = 0
 
 
 @dataclass
@@ -64,19 +69,28 @@ class _NewNode:
 
 
 class Estimator:
-    def __init__(self, inventory: Inventory, upcoming: int = 0) -> None:
+    def __init__(self, inventory: Inventory, upcoming: int = 0, at_most: bool = False) -> None:
+        """With `at_most`, every autoscaler is at its maximum."""
         self._upcoming = upcoming
         self._has_cluster = inventory.now is not None
         self.demands = [
             demand
-            for demand in inventory.demands.values()
-            if (demand.wanted.pods if demand.wanted.per_node else demand.pending)
+            for demand in inventory.demands
+            if (
+                demand.wanted.pods and not demand.refused
+                if demand.wanted.per_node
+                else demand.to_place(at_most)
+            )
         ]
         occupants = [pod for pod in inventory.pods if pod.node and not pod.has_ended]
         conflicts = mark(each.neighbour for group in (self.demands, occupants) for each in group)
         groups = {
             each: Group(
-                each.pending, each.requests, conflicts[each.neighbour], each.constraints, each.wanted.per_node
+                each.to_place(at_most),
+                each.requests,
+                conflicts[each.neighbour],
+                each.constraints,
+                each.wanted.per_node,
             )
             for each in self.demands
         }
@@ -90,12 +104,31 @@ class Estimator:
         self._existing = free_room(inventory.nodes, occupants, conflicts)
         self.spreads = {each: spread(each, group, self._existing) for each, group in self._per_node.items()}
 
-    def estimate(self, shape: NodeShape) -> Estimate:
+    def estimate_each(self, shapes: Sequence[NodeShape]) -> list[Estimate]:
         if self._has_cluster:  # No pod can know the name of a node that is not there yet.
-            shape = replace(shape, varying={**shape.varying, **dict.fromkeys(NAMING_KEYS, frozenset({"?"}))})
-        node = self._empty_node(shape)
-        empty = node.empty
-        fitting, leftover = self._fill_existing(empty)
+            unnamed = dict.fromkeys(NAMING_KEYS, frozenset({"?"}))
+            shapes = [replace(shape, varying={**shape.varying, **unnamed}) for shape in shapes]
+        nodes = [self._empty_node(shape) for shape in shapes]
+        misfits = [
+            {each for each, group in self._groups.items() if not node.empty.room_for(group)} for node in nodes
+        ]
+        shared = None
+        if len(shapes) > _MOST_OWN_FILLINGS:
+            shared = self._fill_existing(misfits, total_room([run.shape for run in self._existing]))
+        return [
+            self._estimate(
+                node, unfit, self._fill_existing([unfit], node.empty.shape.room) if shared is None else shared
+            )
+            for node, unfit in zip(nodes, misfits, strict=True)
+        ]
+
+    def _estimate(self, node: _NewNode, misfits: Set[Demand], left: Mapping[Demand, int]) -> Estimate:
+        """`left` are the pods that the existing nodes do not take."""
+        empty, shape = node.empty, node.empty.shape
+        fitting = [
+            group._replace(size=left[each]) for each, group in self._groups.items() if each not in misfits
+        ]
+        leftover = {demand: left[demand] for demand in self._groups if demand in misfits}
         notes = [
             Note(what, demand.name)
             for demand in self.demands
@@ -137,7 +170,7 @@ class Estimator:
 
     def _empty_node(self, shape: NodeShape) -> _NewNode:
         node = _NewNode(Run(_ENDLESS, shape, shape.room))
-        daemons = [demand for demand in self._per_node if demand.name.kind in KNOWN_WORKLOADS.daemons]
+        daemons = [demand for demand in self._per_node if demand.of.is_daemon]
         for demand in sorted(daemons, key=lambda demand: _may_not_match(demand, shape)):
             if node.empty.room_for(self._per_node[demand]):
                 node.admitted.append(demand)
@@ -171,18 +204,17 @@ class Estimator:
             else:
                 node.on_some.append(demand)
 
-    def _fill_existing(self, empty: Run) -> tuple[list[Group], dict[Demand, int]]:
-        """What the existing nodes do not take: the pods that fit a new node, and those that do not."""
-        runs = list(self._existing)
-        misfits = {demand: group for demand, group in self._groups.items() if not empty.room_for(group)}
-        fitting = [group for demand, group in self._groups.items() if demand not in misfits]
-        # The pods with nowhere else to go choose first.
-        stranded = pack(list(misfits.values()), runs, empty.shape.room)
-        left = pack(fitting, runs, empty.shape.room)
-        return (
-            [group._replace(size=size) for group, size in zip(fitting, left, strict=True)],
-            dict(zip(misfits, stranded, strict=True)),
-        )
+    def _fill_existing(self, misfits: Sequence[Set[Demand]], scale: Amounts) -> dict[Demand, int]:
+        """The pods that the existing nodes do not take. Those that fit the fewest shapes choose first."""
+        ranks: dict[int, list[Demand]] = defaultdict(list)
+        for demand in self._groups:
+            ranks[sum(demand in each for each in misfits)].append(demand)
+        runs, left = list(self._existing), dict[Demand, int]()
+        for _, demands in sorted(ranks.items(), reverse=True):
+            left |= dict(
+                zip(demands, pack([self._groups[each] for each in demands], runs, scale), strict=True)
+            )
+        return left
 
     def _fill_new(
         self, groups: Sequence[Group], empty: Run, jobs: Sequence[Demand]

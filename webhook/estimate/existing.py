@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.fit import shortage
-from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.neighbours import Conflicts, Neighbour
-from webhook.estimate.demand import Demand, StoredPod
+from webhook.capacity.requests import Amounts
+from webhook.estimate.demand import Demand
 from webhook.estimate.packing import Group, Run
+from webhook.estimate.stored_pods import StoredPod
 from webhook.kube.nodes import NodeShape
 from webhook.text import quote
 
@@ -50,6 +51,11 @@ def free_room(
     ]
 
 
+def total_room(nodes: Sequence[NodeShape]) -> Amounts:
+    """The scale by which pods are ordered for these nodes."""
+    return {name: sum(node.room[name] for node in nodes) for name in ("cpu", "memory")}
+
+
 def spread(demand: Demand, group: Group, runs: list[Run]) -> Spread:
     """Put the pods that a DaemonSet or BroadcastJob still lacks on `runs`, in place."""
     unvisited = [
@@ -59,7 +65,7 @@ def spread(demand: Demand, group: Group, runs: list[Run]) -> Spread:
     ]
     roomy = [index for index in unvisited if runs[index].room_for(group)]
     # A BroadcastJob passes over a full node, where a DaemonSet's pod waits.
-    waiting = sorted({*unvisited} - {*roomy}) if demand.name.kind in KNOWN_WORKLOADS.daemons else []
+    waiting = sorted({*unvisited} - {*roomy}) if demand.of.is_daemon else []
     eligible = len(demand.visited) + len(roomy) + len(waiting)
     starting = roomy[: max(0, demand.wanted.on(eligible) - demand.scheduled)]
     for index in starting:

@@ -1,62 +1,86 @@
 """Manifests into an inventory."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
 
 from webhook.capacity.balancers import Unplaceable
-from webhook.capacity.known_workloads import KNOWN_WORKLOADS
+from webhook.config import Config
+from webhook.engine import Plan
+from webhook.estimate.admission import LIMITING_KINDS
 from webhook.estimate.demand import Name, Note
 from webhook.estimate.inventory import Inventory
-from webhook.kube import kinds
 from webhook.kube.paths import Path, format_path
 from webhook.kube.values import dig, integer
 from webhook.loader.manifests import NO_OBJECT, Document, load
 from webhook.output.report import Failure
-from webhook.rules.facts import Facts
-from webhook.rules.model import Subject
+from webhook.rules.facts import Context, Facts
+from webhook.rules.model import Stage, Subject
 from webhook.rules.registry import RULES_BY_ID
+from webhook.rules.scaling.scalers import SCALERS
 from webhook.text import quote
 
+_VARIABLE = "an object with a ${VARIABLE} for a count or a quantity"
 
-def read_files(inventory: Inventory, paths: Sequence[str], namespace: str) -> list[Failure]:
+
+def read_files(
+    inventory: Inventory, paths: Sequence[str], namespace: str, exclude: Sequence[str] = ()
+) -> list[Failure]:
     """Returns what could not be read. An object with a fault is left out, and the others still count."""
     failures, objects = [], 0
-    for loaded in load(paths):
+    context = Plan.of(Config(workload_kinds=inventory.workload_kinds)).contexts[Stage.CHECK]
+    for loaded in load(paths, exclude):
         if isinstance(loaded, Document):
             objects += 1
             failures += [
                 Failure(f"{format_path(path)}: {message}", loaded.file, loaded.position(path).line)
-                for path, message in _add(inventory, loaded.subject(namespace))
+                for path, message in _add(inventory, loaded, loaded.subject(namespace), context)
             ]
         elif isinstance(loaded, Failure):
             failures.append(loaded)
+        else:
+            inventory.passed_over[loaded.reason] += 1
     if not (objects or failures):
         return [NO_OBJECT]
     return failures
 
 
-def _add(inventory: Inventory, subject: Subject) -> list[tuple[Path, str]]:
-    if faults := list(_faults(subject)):
-        return faults
-    name = Name(subject.kind, subject.namespace or "", subject.name)
+def _add(
+    inventory: Inventory, document: Document, subject: Subject, context: Context
+) -> list[tuple[Path, str]]:
+    name, facts = Name(subject.kind, subject.namespace or "", subject.name), Facts().about(subject, context)
+    if document.is_patch:
+        inventory.notes.append(Note("a kustomize patch; give `kustomize build` output to count it", name))
+        return []
+    if faults := list(_faults(subject, facts)):
+        variables = document.variables()
+        if all(path in variables for path, _ in faults):
+            inventory.notes.append(Note(_VARIABLE, name))
+        return [fault for fault in faults if fault[0] not in variables]
     inventory.notes += [
         Note(f"a slip at {format_path(slip.path)}: {slip.problem}; {slip.remedy}", name)
-        for slip in RULES_BY_ID["manifest-typo"].check(subject, Facts())
+        for slip in RULES_BY_ID["manifest-typo"].check(subject, facts)
     ]
     try:
         inventory.add(subject.kind, subject.namespace or "", subject.body)
     except Unplaceable as error:
+        if error.path in document.variables():
+            inventory.notes.append(Note(_VARIABLE, name))
+            return []
         return [(error.path, f"{error}, so the Balancer cannot be placed; `draftmark check` says more")]
     return []
 
 
-def _faults(subject: Subject) -> Iterator[tuple[Path, str]]:
+def _faults(subject: Subject, facts: Facts) -> Iterator[tuple[Path, str]]:
     """The values that would otherwise be read as absent, and give a wrong estimate in silence."""
-    workload = next(iter(KNOWN_WORKLOADS.read(subject.kind, subject.body)), None)
-    if workload or subject.kind == kinds.BALANCER:
-        for violation in RULES_BY_ID["field-type"].check(subject, Facts()):
+    if subject.kind in facts.workload_kinds or subject.kind in (*SCALERS, *LIMITING_KINDS):
+        for violation in RULES_BY_ID["field-type"].check(subject, facts):
             yield violation.path, f"{violation.problem}; {violation.remedy}"
-    if workload is None:
-        return
-    count = dig(subject.body, *map(str, workload.wanted.path))
-    if (integer(count) or 0) < 0:
-        yield workload.wanted.path, f"{quote(count)} is not a number of pods; write 0 or more"
+    for workload in facts.workloads(subject):
+        count = reduce(_step, workload.wanted.path, subject.body)
+        if (integer(count) or 0) < 0:
+            yield workload.wanted.path, f"{quote(count)} is not a number of pods; write 0 or more"
+
+
+def _step(value: Any, step: str | int) -> Any:
+    return value[step] if type(step) is int else dig(value, str(step))

@@ -1,40 +1,66 @@
 """Everything that `draftmark estimate` reports."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from webhook.capacity.constraints import WELL_KNOWN_LABELS
+from webhook.capacity.shapes import collapse
+from webhook.estimate.consolidation import ClusterSize, cluster_size
 from webhook.estimate.demand import Demand, Name, Note
 from webhook.estimate.estimation import Estimate, Estimator
-from webhook.estimate.inventory import Inventory, Split
+from webhook.estimate.existing import Unschedulable
+from webhook.estimate.inventory import Inventory
+from webhook.estimate.scaling import Split
 from webhook.kube.nodes import NodeShape
 from webhook.kube.quantity import format_amount
-from webhook.output.report import Failure
+from webhook.output.report import Failure, PassReason
 
 
 class Row(NamedTuple):
     name: Name
+    template: str
     replicas: int
+    # None if no autoscaler drives it.
+    most: int | None
     scheduled: int
     per_node: bool
-    # Of one pod, as quantities.
-    requests: dict[str, str]
+    # Of one pod, in the scheduler's units.
+    requests: Mapping[str, int]
 
     @property
     def pending(self) -> int:
         return max(0, self.replicas - self.scheduled)
 
 
+class Total(NamedTuple):
+    """What the workloads of one namespace request, with `pods` among the resources."""
+
+    namespace: str
+    now: Mapping[str, int]
+    at_most: Mapping[str, int]
+
+
 @dataclass(frozen=True)
 class Forecast:
-    has_cluster: bool
+    # None with no cluster.
+    cluster: ClusterSize | None
     rows: list[Row]
+    totals: list[Total]
     splits: list[Split]
     estimates: list[Estimate]
+    # The pods that a LimitRange or a quota refuses. They are in no estimate.
+    refused: list[Unschedulable]
     # The workloads with a pod that fits no shape.
     stranded: list[Name]
     notes: list[Note]
     errors: list[Failure]
+    passed_over: Counter[PassReason]
+
+    @property
+    def has_cluster(self) -> bool:
+        return self.cluster is not None
 
     @property
     def exit_code(self) -> int:
@@ -44,9 +70,14 @@ class Forecast:
 def forecast(
     inventory: Inventory, shapes: Sequence[NodeShape], upcoming: int, errors: list[Failure]
 ) -> Forecast:
+    """With no shapes, those of the inventory's nodes."""
     inventory.settle()
+    selected = {each.key for demand in inventory.demands for each in demand.constraints.requirements()}
+    if any(shape.labels_known for shape in shapes):
+        _waive_unstated_labels(inventory, shapes)
+    shapes = shapes or collapse(inventory.nodes, selected)
     estimator = Estimator(inventory, upcoming)
-    estimates = [estimator.estimate(shape) for shape in shapes]
+    estimates = estimator.estimate_each(shapes)
     notes = [
         *inventory.notes,
         *(Note(what, demand.name) for demand in estimator.demands for what in demand.unmodelled),
@@ -54,6 +85,16 @@ def forecast(
     ]
     if not shapes:
         notes.append(Note("nodes, as there is no node shape; give --node, or capacity.nodes in --config"))
+    can_grow = any(each.to_place(at_most=True) > each.to_place(at_most=False) for each in inventory.demands)
+    at_most = Estimator(inventory, upcoming, at_most=True).estimate_each(shapes) if can_grow else estimates
+    estimates = [
+        replace(
+            each,
+            nodes_at_most=max(each.nodes, other.nodes),
+            unschedulable=[one for one in each.unschedulable if inventory.is_in_scope(one.demand.name)],
+        )
+        for each, other in zip(estimates, at_most, strict=True)
+    ]
 
     def replicas(demand: Demand) -> int:
         if not demand.wanted.per_node:
@@ -62,35 +103,69 @@ def forecast(
             return estimator.spreads[demand].pods if demand in estimator.spreads else demand.scheduled
         return next((each.per_node[demand] for each in estimates if demand in each.per_node), 0)
 
-    hidden = inventory.out_of_scope
-    estimates = [
-        replace(each, unschedulable=[one for one in each.unschedulable if one.demand.name not in hidden])
-        for each in estimates
+    demands = [each for each in inventory.demands if inventory.is_in_scope(each.name)]
+    rows = [
+        Row(
+            each.name,
+            each.template,
+            replicas(each),
+            each.most,
+            each.scheduled,
+            each.wanted.per_node,
+            each.requests,
+        )
+        for each in demands
     ]
     return Forecast(
-        inventory.now is not None,
-        [
-            Row(name, replicas(demand), demand.scheduled, demand.wanted.per_node, _quantities(demand))
-            for name, demand in inventory.demands.items()
-            if name not in hidden
-        ],
+        cluster_size(inventory.nodes, inventory.stored_pods.pods) if inventory.now else None,
+        rows,
+        _totals(rows),
         inventory.splits,
         estimates,
+        [
+            Unschedulable(each, 1 if each.wanted.per_node else each.refused, each.refusal)
+            for each in demands
+            if each.refused
+        ],
         _stranded(estimates),
-        [note for note in dict.fromkeys(notes) if note.about not in hidden],
+        [note for note in dict.fromkeys(notes) if note.about is None or inventory.is_in_scope(note.about)],
         errors,
+        inventory.passed_over,
     )
 
 
-def _quantities(demand: Demand) -> dict[str, str]:
-    names = sorted(demand.requests.keys() - {"pods"}, key=lambda name: (name not in ("cpu", "memory"), name))
-    return {name: format_amount(name, demand.requests[name]) for name in names}
+def quantities(amounts: Mapping[str, int]) -> dict[str, str]:
+    """Without the pods, and with CPU and memory first."""
+    names = sorted(amounts.keys() - {"pods"}, key=lambda name: (name not in ("cpu", "memory"), name))
+    return {name: format_amount(name, amounts[name]) for name in names if amounts[name]}
+
+
+def _waive_unstated_labels(inventory: Inventory, shapes: Sequence[NodeShape]) -> None:
+    """Every real node has a zone, so a config that states none has left it unknown, and not absent."""
+    stated = {key for shape in (*shapes, *inventory.nodes) for key in shape.labels}
+
+    def is_unknown(key: str) -> bool:
+        return key.startswith(WELL_KNOWN_LABELS) and key not in stated
+
+    for demand in inventory.demands:
+        if any(is_unknown(each.key) for each in demand.constraints.requirements()):
+            demand.constraints = demand.constraints.without(is_unknown)
+            demand.unmodelled += ("selectors on a well-known label that no shape states (they count as met)",)
+
+
+def _totals(rows: Sequence[Row]) -> list[Total]:
+    now: dict[str, Counter[str]] = defaultdict(Counter)
+    at_most: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for sums, pods in ((now, row.replicas), (at_most, max(row.replicas, row.most or 0))):
+            sums[row.name.namespace].update({name: amount * pods for name, amount in row.requests.items()})
+    return [Total(namespace, now[namespace], at_most[namespace]) for namespace in sorted(now)]
 
 
 def _stranded(estimates: Sequence[Estimate]) -> list[Name]:
     refusals = [{each.demand for each in estimate.unschedulable} for estimate in estimates]
     candidates = dict.fromkeys(each.demand for estimate in estimates for each in estimate.unschedulable)
-    return [
+    names = (
         demand.name
         for demand in candidates
         if all(
@@ -98,4 +173,5 @@ def _stranded(estimates: Sequence[Estimate]) -> list[Name]:
             demand in refused or (demand.wanted.per_node and demand not in estimate.per_node)
             for estimate, refused in zip(estimates, refusals, strict=True)
         )
-    ]
+    )
+    return list(dict.fromkeys(names))

@@ -1,38 +1,43 @@
-"""From objects to the pods that are wanted: each counted once, and Balancers' placements applied."""
+"""From objects to the pods that are wanted: each counted once, at the replicas that its scalers give it."""
 
+import marshal
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from webhook.capacity.balancers import Balancer, read_balancer
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
-from webhook.capacity.neighbours import Neighbour
-from webhook.capacity.placement import Placement, Share
-from webhook.capacity.requests import Amounts, pod_requests
-from webhook.estimate.demand import Demand, Name, Note, StoredPod, controllers_of, read_demand
+from webhook.capacity.placement import Share
+from webhook.capacity.replicas import pod_count
+from webhook.capacity.workloads import Workload, WorkloadKinds
+from webhook.estimate.admission import LIMITING_KINDS, Admission
+from webhook.estimate.demand import Demand, Name, Note, controllers_of, read_demand
+from webhook.estimate.scaling import Range, Scalable, Scaling, Split
+from webhook.estimate.stored_pods import StoredPod, StoredPods, count_stored_pods
 from webhook.estimate.unmodelled import unmodelled_kind
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape
-from webhook.kube.selectors import Selector, equalities, read_selector, selects
-from webhook.kube.values import Object, dig, mapping, text
+from webhook.kube.selectors import Selector, selects
+from webhook.kube.values import Object, dig, mappings, text, with_field
+from webhook.objects.lookups import handles_of
+from webhook.objects.subject import Subject
+from webhook.output.report import PassReason
+from webhook.rules.scaling.scalers import AUTOSCALERS, scalers_in
+from webhook.text import plain
 
-# These start a pod's successor only once it is gone, so the two never need room at once.
-_REPLACE_IN_PLACE = (kinds.POD, kinds.STATEFUL_SET, kinds.KRUISE_STATEFUL_SET, *KNOWN_WORKLOADS.daemons)
-# These replace their pods when the template changes.
-_ROLL_OUT = {*KNOWN_WORKLOADS.scalable, *KNOWN_WORKLOADS.daemons} - {
-    kinds.REPLICA_SET,
-    kinds.REPLICATION_CONTROLLER,
-}
+REPEATED = "an earlier object of the same name (the last one counts)"
+# These keep their pods when the template changes.
+_NO_ROLLOUT = (kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER)
 
 
-class Split(NamedTuple):
-    name: Name
-    balancer: Balancer
-    placement: Placement
+class _Kept(NamedTuple):
+    """A workload, packed until all are known. Most of a cluster's are children, and are never unpacked."""
+
+    content: bytes
+    controllers: tuple[Name, ...]
 
 
 @dataclass
@@ -43,24 +48,33 @@ class Inventory:
     now: datetime | None = None
     # The namespace that the cluster was read for; empty for all.
     scope: str = ""
+    workload_kinds: WorkloadKinds = KNOWN_WORKLOADS
     nodes: list[NodeShape] = field(default_factory=list)
-    pods: list[StoredPod] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    demands: dict[Name, Demand] = field(default_factory=dict)
+    stored_pods: StoredPods = field(default_factory=StoredPods)
+    # `settle` fills these three. `pods` are the stored ones that the files leave.
+    demands: list[Demand] = field(default_factory=list)
     splits: list[Split] = field(default_factory=list)
+    pods: list[StoredPod] = field(default_factory=list)
+    _workloads: dict[Name, _Kept] = field(default_factory=dict)
+    # The stored workloads whose place a file takes.
+    _replaced: dict[Name, _Kept] = field(default_factory=dict)
+    _scalables: dict[Name, Scalable] = field(default_factory=dict)
     _balancers: dict[Name, Balancer] = field(default_factory=dict)
-    _selectors: dict[Name, Selector] = field(default_factory=dict)
+    _autoscalers: dict[Name, Subject] = field(default_factory=dict)
+    _pod_templates: dict[Name, Object] = field(default_factory=dict)
+    # The Deployments that a Rollout takes over and scales down.
+    _retired: set[Name] = field(default_factory=set)
+    # The controllers of each stored Pod that controls a workload, as a LeaderWorkerSet's leader does.
+    _leaders: dict[Name, tuple[Name, ...]] = field(default_factory=dict)
+    passed_over: Counter[PassReason] = field(default_factory=Counter)
+    _admission: Admission = field(default_factory=Admission)
+    _selectors: dict[Name, Selector | None] = field(default_factory=dict)
     _from_files: set[Name] = field(default_factory=set)
-    # The stored workloads to which a file gives other pods.
-    _redeployed: set[Name] = field(default_factory=set)
-    # One copy of what the replicas of a workload have in common.
-    _amounts: dict[frozenset[tuple[str, int]], Amounts] = field(default_factory=dict)
-    _neighbours: dict[Neighbour, Neighbour] = field(default_factory=dict)
 
-    @property
-    def out_of_scope(self) -> set[Name]:
-        """Other namespaces' DaemonSets, which are here only for their share of each node."""
-        return {name for name in self.demands if self.scope not in ("", name.namespace)} - self._from_files
+    def is_in_scope(self, name: Name) -> bool:
+        """Other namespaces' DaemonSets are here only for their share of each node."""
+        return self.scope in ("", name.namespace) or name in self._from_files or name not in self._workloads
 
     def add(self, kind: Kind, namespace: str, body: Object, is_stored: bool = False) -> None:
         """It takes the place of an earlier object of its name, as on apply. Raises Unplaceable."""
@@ -68,145 +82,85 @@ class Inventory:
         if not name.name:
             generated = text(dig(body, "metadata", "generateName"))
             name = Name(kind, namespace, generated, len(self._from_files) + 1)
-        if kind == kinds.BALANCER:
+        subject = Subject(body, text(body.get("apiVersion")), kind, namespace)
+        if kind in self.workload_kinds:
+            self._add_workload(name, subject, is_stored)
+        elif kind == kinds.BALANCER:
             self._balancers[name] = read_balancer(body)
-        elif workloads := KNOWN_WORKLOADS.read(kind, body):
-            workload = workloads[0]
-            if is_stored and dig(body, "metadata", "deletionTimestamp"):
-                workload = workload._replace(wanted=workload.wanted._replace(pods=0, is_finished=True))
-            earlier, demand = self.demands.get(name), read_demand(name, workload)
-            if earlier and kind in _ROLL_OUT and not earlier.has_pods_like(demand):
-                self._redeployed.add(name)
-            self.demands[name] = demand
+            self._add_scalable(name, subject, ("spec", "replicas"), is_stored)
+        elif kind == kinds.POD_TEMPLATE:
+            self._pod_templates[name] = body
+        elif kind in AUTOSCALERS:
+            self._autoscalers[name] = subject
+        elif kind in LIMITING_KINDS:
+            self._admission.add(subject, is_stored)
         else:
-            self.notes += [Note(what, name)] if (what := unmodelled_kind(kind, body)) else []
+            self.notes += [Note(what, name)] if (what := unmodelled_kind(body)) else []
             return
-        if self.now and kind in (*KNOWN_WORKLOADS.scalable, kinds.BALANCER):
-            read = equalities if kind == kinds.REPLICATION_CONTROLLER else read_selector
-            self._selectors[name] = read(mapping(dig(body, "spec", "selector")))
         if name in self._from_files:
-            self.notes.append(Note("an earlier object of the same name (the last one counts)", name))
+            self.notes.append(Note(REPEATED, name))
         if not is_stored:
             self._from_files.add(name)
 
     def add_stored_pod(self, body: Object) -> None:
-        metadata, spec = mapping(body.get("metadata")), mapping(body.get("spec"))
-        name = Name(kinds.POD, text(metadata.get("namespace")), text(metadata.get("name")))
-        requests = pod_requests(spec)
-        neighbour = KNOWN_WORKLOADS.read(kinds.POD, body)[0].neighbour(name.namespace)
-        pod = StoredPod(
-            name,
-            controllers_of(name, body),
-            text(spec.get("nodeName")),
-            text(dig(body, "status", "phase")),
-            datetime.fromisoformat(metadata["creationTimestamp"]),
-            bool(metadata.get("deletionTimestamp")),
-            self._amounts.setdefault(frozenset(requests.items()), requests),
-            self._neighbours.setdefault(neighbour, neighbour),
-        )
-        self.pods.append(pod)
-        if self.scope in ("", name.namespace) and not (pod.node or pod.has_ended or pod.is_terminating):
-            self.add(kinds.POD, name.namespace, body, is_stored=True)
+        pod = self.stored_pods.add(body, self.workload_kinds)
+        if self.scope in ("", pod.name.namespace) and not (pod.node or pod.has_ended or pod.is_terminating):
+            self.add(kinds.POD, pod.name.namespace, body, is_stored=True)
 
     def settle(self) -> None:
-        self._apply_balancers()
-        roots = {name: self._root(name, demand.controllers) for name, demand in self.demands.items()}
+        ranges = self._scale()
+        parents = {parent for kept in self._workloads.values() for parent in kept.controllers}
+        self._leaders = {pod.name: pod.controllers for pod in self.stored_pods.pods if pod.name in parents}
+        roots = {name: self._root(name, kept.controllers) for name, kept in self._workloads.items()}
+        demands = {name: self._demands(name, ranges.get(name)) for name in roots if roots[name] == name}
+        self.demands = [demand for parts in demands.values() for demand in parts]
+        for demand in self.demands:
+            if demand.name in self._retired:
+                demand.most = None
+                demand.want(0)
         if self.now:
-            self._count_running_jobs(roots)
-            self._count_real_pods()
-        self.demands = {name: demand for name, demand in self.demands.items() if roots[name] is demand}
+            self._count_running_jobs(roots, demands)
+            self._count_stored_pods(demands)
+        staying = {pod.name for pod in self.pods}
+        removed = [pod for pod in self.stored_pods.pods if pod.name not in staying and not pod.has_ended]
+        self._admission.hold_back(self.demands, removed)
 
-    def _root(self, name: Name, controllers: Iterable[Name]) -> Demand | None:
-        """The workload that counts for this object. No kind can be its own ancestor, so this ends."""
-        for controller in controllers:
-            if parent := self.demands.get(controller):
-                return self._root(controller, parent.controllers)
-        return self.demands.get(name)
+    def _add_workload(self, name: Name, subject: Subject, is_stored: bool) -> None:
+        body = subject.body
+        if not is_stored and subject.is_deleting:  # An export, which would be created anew.
+            body = with_field(body, ("metadata", "deletionTimestamp"), None)
+        if name in self._workloads and name not in self._from_files:
+            self._replaced[name] = self._workloads[name]
+        self._workloads[name] = _Kept(marshal.dumps(body), controllers_of(name, body, self.workload_kinds))
+        self.notes += [
+            Note(f"the pods at {plain(path)}, where there is no pod template", name)
+            for path in self.workload_kinds.unmodelled(name.kind, body)
+        ]
+        if scale := self.workload_kinds[name.kind].scale:
+            self._add_scalable(name, subject, scale, is_stored)
 
-    def _count_real_pods(self) -> None:
-        waiting: dict[Demand, list[Demand]] = defaultdict(list)
-        replaced = set[Name]()
-        for pod in sorted(self.pods, key=lambda pod: pod.created):
-            if (root := self._root(pod.name, pod.controllers)) is None:
-                continue
-            if not pod.node:
-                if pod.name in self.demands and root.name not in self._from_files:
-                    waiting[root].append(self.demands[pod.name])
-                continue
-            if self._files_remove_a_pod_of(root):
-                replaced.add(pod.name)
-                continue
-            if root.wanted.per_node:
-                root.visited.add(pod.node)
-            if not pod.has_ended and (not pod.is_terminating or root.name.kind in _REPLACE_IN_PLACE):
-                root.scheduled += 1
-        self.pods = [pod for pod in self.pods if pod.name not in replaced]
-        for root, pods in waiting.items():
-            # A real pod shows what admission adds to the template: default requests, sidecars, tolerations.
-            newest = pods[-1]
-            larger = {
-                name: size for name, size in newest.requests.items() if size > root.requests.get(name, 0)
-            }
-            root.requests = {**root.requests, **larger}
-            if not root.wanted.per_node:
-                root.constraints = newest.constraints
-                if len(pods) > root.pending:
-                    self.notes.append(Note("waiting pods beyond the replicas, as in a rollout", root.name))
+    def _add_scalable(self, name: Name, subject: Subject, path: tuple[str, ...], is_stored: bool) -> None:
+        replicas, earlier = pod_count(dig(subject.body, *path), 1), self._scalables.get(name)
+        stored = replicas if is_stored else earlier.stored if earlier else None
+        self._scalables[name] = Scalable(replicas, stored)
+        if self.now and subject.controller is None:
+            self._selectors[name] = handles_of(subject, self.workload_kinds).selector
 
-    def _files_remove_a_pod_of(self, root: Demand) -> bool:
-        """Its room is then free: the files give the workload other pods, or fewer than were counted."""
-        return root.name in self._redeployed or (
-            root.name in self._from_files and root.name.kind in KNOWN_WORKLOADS.scalable and not root.pending
-        )
-
-    def _count_running_jobs(self, roots: dict[Name, Demand | None]) -> None:
-        """A CronJob's runs may overlap, and they go on when it is suspended."""
-        running = Counter[Demand]()
-        for name, job in self.demands.items():
-            root = roots[name]
-            if name.kind == kinds.JOB and root and root is not job and not root.wanted.per_node:
-                running[root] += job.wanted.pods
-        for root, pods in running.items():
-            root.want(max(root.wanted.pods, pods))
-
-    def _apply_balancers(self) -> None:
+    def _scale(self) -> dict[Name, Range]:
+        scaling = Scaling(self._scalables, self.notes)
+        for name, autoscaler in self._autoscalers.items():
+            for scaler in scalers_in(autoscaler):
+                scaling.apply_autoscaler(scaler, name.namespace)
         by_namespace: dict[str, list[StoredPod]] = defaultdict(list)
-        for pod in self.pods:
+        for pod in self.stored_pods.pods if self._balancers else ():
             by_namespace[pod.name.namespace].append(pod)
-        splits = {}
-        for name in self._parents_first():
-            balancer, targets = self._balancers[name], dict(self._targets(name))
-            shares = {
-                target: self._with_pods(share, balancer, targets[target], by_namespace[name.namespace])
-                for target, share in balancer.shares.items()
-            }
-            balancer = balancer._replace(shares=shares)
-            splits[name] = Split(name, balancer, balancer.place())
-            for target, pods in splits[name].placement.replicas.items():
-                self._scale(targets[target], pods)
-        self.splits = [splits[name] for name in self._balancers]
-
-    def _scale(self, target: Name, pods: int) -> None:
-        if target in self._balancers:
-            self._balancers[target] = self._balancers[target]._replace(replicas=pods)
-        elif target.kind in KNOWN_WORKLOADS.scalable and target in self.demands:
-            if not self.demands[target].wanted.is_finished:
-                self.demands[target].want(pods)
-        else:
-            self.notes.append(Note("the pods of a Balancer's target that was not found", target))
-
-    def _targets(self, name: Name) -> Iterator[tuple[str, Name]]:
-        for target, (kind, workload) in self._balancers[name].workloads.items():
-            yield target, Name(kind, name.namespace, workload)
-
-    def _parents_first(self) -> list[Name]:
-        """A Balancer can be another's target."""
-        graph = {name: [target for _, target in self._targets(name)] for name in self._balancers}
-        try:
-            return [name for name in TopologicalSorter(graph).static_order() if name in graph][::-1]
-        except CycleError as error:
-            self.notes.append(Note("Balancers that target each other", error.args[1][0]))
-            return list(graph)
+        self.splits = scaling.apply_balancers(
+            self._balancers,
+            lambda share, balancer, target: self._with_pods(
+                share, balancer, target, by_namespace[target.namespace]
+            ),
+        )
+        return scaling.ranges
 
     def _with_pods(self, share: Share, balancer: Balancer, target: Name, pods: list[StoredPod]) -> Share:
         """The controller finds a target's pods by its selector, whoever owns them."""
@@ -220,3 +174,93 @@ class Inventory:
         ]
         waits = ((self.now - pod.created).total_seconds() for pod in own if pod.phase == "Pending")
         return share._replace(total=len(own), stuck=sum(wait > timeout for wait in waits))
+
+    def _root(self, name: Name, controllers: Iterable[Name]) -> Name | None:
+        """The workload that counts for this object."""
+        root, seen = name if name in self._workloads else None, {name}
+        while parent := next(
+            (each for each in controllers if each in self._workloads or each in self._leaders), None
+        ):
+            if parent in seen:
+                break
+            seen.add(parent)
+            kept = self._workloads.get(parent)
+            root, controllers = (parent, kept.controllers) if kept else (root, self._leaders[parent])
+        return root
+
+    def _read(self, name: Name, kept: _Kept, replicas: int | None = None) -> list[Workload]:
+        body = marshal.loads(kept.content)
+        if replicas is not None:
+            body = with_field(body, self.workload_kinds[name.kind].scale, replicas)
+        own = self.workload_kinds.read(name.kind, body)
+        workloads = [each for workload in own for each in self._with_template(workload, name.namespace)]
+        if dig(body, "metadata", "deletionTimestamp"):
+            return [
+                each._replace(wanted=each.wanted._replace(pods=0, is_finished=True)) for each in workloads
+            ]
+        return workloads
+
+    def _with_template(self, workload: Workload, namespace: str) -> list[Workload]:
+        """A Rollout may take its template from another object."""
+        if (loan := workload.loan) is None:
+            return [workload]
+        lender = Name(loan.kind, namespace, loan.name)
+        kept = self._workloads.get(lender)
+        body = marshal.loads(kept.content) if kept else self._pod_templates.get(lender)
+        if body is None:
+            self.notes.append(Note("the pods of a Rollout whose workloadRef was not found", lender))
+            return []
+        self._retired |= {lender} if loan.retires_it else set()
+        return [workload.with_template_of(body)]
+
+    def _demands(self, name: Name, scaled: Range | None = None, kept: _Kept | None = None) -> list[Demand]:
+        """One for each pod template."""
+        kept = kept or self._workloads[name]
+        workloads = self._read(name, kept, scaled.now if scaled else None)
+        demands = [
+            read_demand(name, each, self._admission.admit(each, name.namespace), len(workloads) > 1)
+            for each in workloads
+        ]
+        # A file may be the cure for what the controller last met with.
+        if demands and not self._from_files:
+            demands[0].refusal = _replica_failure(workloads[0].body)
+        if scaled and scaled.most is not None:
+            for demand, at_most in zip(demands, self._read(name, kept, scaled.most), strict=False):
+                demand.most = at_most.wanted.pods
+        return demands
+
+    def _count_running_jobs(self, roots: dict[Name, Name | None], demands: dict[Name, list[Demand]]) -> None:
+        """A CronJob's runs may overlap, and they go on when it is suspended."""
+        running: dict[Name, int] = defaultdict(int)
+        for name, root in roots.items():
+            if name.kind == kinds.JOB and root and self.workload_kinds[root.kind].is_scheduled:
+                running[root] += sum(each.wanted.pods for each in self._read(name, self._workloads[name]))
+        for root, pods in running.items():
+            for demand in demands.get(root, [])[:1]:
+                demand.want(demand.wanted.pods if demand.wanted.per_node else max(demand.wanted.pods, pods))
+
+    def _count_stored_pods(self, demands: dict[Name, list[Demand]]) -> None:
+        for name in demands.keys() & self._from_files:
+            row, stored = self.workload_kinds[name.kind], self._replaced.get(name)
+            rolls_out = stored is not None and (row.scale or row.is_daemon) and name.kind not in _NO_ROLLOUT
+            earlier = self._demands(name, kept=stored) if rolls_out else []
+            for demand in demands[name]:
+                demand.is_from_a_file = True
+                demand.is_redeployed = bool(earlier) and not any(map(demand.has_pods_like, earlier))
+
+        def owners(pod: StoredPod) -> list[Demand]:
+            root = self._root(pod.name, pod.controllers)
+            return demands.get(root, []) if root else []
+
+        def as_demand(pod: StoredPod) -> Demand | None:
+            return self._demands(pod.name)[0] if pod.name in self._workloads else None
+
+        self.pods = count_stored_pods(self.stored_pods.pods, owners, as_demand, self.notes)
+
+
+def _replica_failure(body: Object) -> str:
+    """What a stored workload's controller says when the API server refuses its pods."""
+    for _, condition in mappings(dig(body, "status", "conditions")):
+        if condition.get("reason") == "FailedCreate" and condition.get("status") == "True":
+            return plain(text(condition.get("message")) or "its controller reports FailedCreate")
+    return ""

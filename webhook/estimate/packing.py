@@ -12,6 +12,7 @@ from webhook.capacity.fit import copies
 from webhook.capacity.neighbours import Conflicts
 from webhook.capacity.requests import Amounts
 from webhook.kube.nodes import UNLIMITED, NodeShape
+from webhook.kube.values import divide_up
 
 
 class Group(NamedTuple):
@@ -119,7 +120,7 @@ def lower_bound(groups: Iterable[Group], empty: Run) -> int:
     totals: dict[str, int] = {}
     bound = 0
     for group in groups:
-        bound = max(bound, -(-group.size // empty.room_for(group)))
+        bound = max(bound, divide_up(group.size, empty.room_for(group)))
         for name, amount in group.requests.items():
             totals[name] = totals.get(name, 0) + amount * group.size
-    return max([bound, *(-(-total // empty.free[name]) for name, total in totals.items())])
+    return max([bound, *(divide_up(total, empty.free[name]) for name, total in totals.items())])

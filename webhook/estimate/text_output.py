@@ -1,45 +1,97 @@
 """A forecast for people."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence, Sized
+from itertools import chain
 
 import click
 
 from webhook.estimate.demand import Name, Note
 from webhook.estimate.estimation import KEPT_APART, Estimate
-from webhook.estimate.forecast import Forecast, Row
-from webhook.estimate.inventory import Split
+from webhook.estimate.forecast import Forecast, Row, Total, quantities
+from webhook.estimate.inventory import REPEATED
+from webhook.estimate.scaling import Split
 from webhook.kube.quantity import format_amount
+from webhook.kube.values import divide_up
+from webhook.output.report import passed_over_line
+from webhook.output.table import table
 from webhook.text import counted, plain, printable
 
 _BAR_WIDTH = 30
 _MOST_NAMED = 5
+# Of a table. The JSON output has them all.
+_MOST_ROWS = 20
 
 
 def render(forecast: Forecast) -> Iterator[str]:
     """With colour codes, for the writer to keep or strip."""
+    # The shape that leaves the fewest pods out, and then needs the fewest nodes.
+    ranked = sorted(
+        forecast.estimates, key=lambda each: (sum(one.pods for one in each.unschedulable), each.nodes)
+    )
+    shown = forecast.estimates if len(ranked) <= _MOST_NAMED else ranked[:_MOST_NAMED]
     sections = [
+        chain(_answer(forecast, ranked), _caveats(forecast)),
         _workloads(forecast),
-        *map(_split, forecast.splits),
-        *(_estimate(estimate, forecast.has_cluster) for estimate in forecast.estimates),
+        _totals(forecast.totals),
+        *map(_split, forecast.splits[:_MOST_NAMED]),
+        _left_out(forecast.splits[_MOST_NAMED:], "Balancer"),
+        *(_estimate(estimate, forecast.has_cluster) for estimate in shown),
+        _left_out(ranked[_MOST_NAMED:], "shape"),
         _notes(forecast.notes),
-        _ending(forecast),
+        filter(None, [passed_over_line(forecast.passed_over)]),
     ]
     for index, lines in enumerate(filter(None, map(list, sections))):
         yield from (f"{line}\n" for line in ([""] if index else []) + lines)
 
 
+def _answer(forecast: Forecast, ranked: Sequence[Estimate]) -> Iterator[str]:
+    if ranked and forecast.rows:
+        best = ranked[0]
+        answer = f"You need {_nodes(best, forecast.has_cluster)} of shape {plain(best.shape)}"
+        answer += f", the best of {len(ranked):,}" if len(ranked) > 1 else ""
+        if best.nodes_at_most > best.nodes:
+            answer += f", and {best.nodes_at_most:,} with every autoscaler at its maximum"
+        yield click.style(f"{answer}.", bold=True)
+    elif forecast.rows:
+        pods = sum(total.now["pods"] for total in forecast.totals)
+        yield click.style(
+            f"You need room for {counted(pods, 'pod')}. To count nodes, give --node.", bold=True
+        )
+    if size := forecast.cluster:
+        yield f"The cluster has {counted(size.nodes, 'node')}; {size.fewest:,} would hold today's pods."
+
+
+def _caveats(forecast: Forecast) -> Iterator[str]:
+    """What a reader must know before trusting the answer."""
+    if repeated := [note.about for note in forecast.notes if note.what == REPEATED and note.about]:
+        label = click.style("Counted once:", fg="yellow", bold=True)
+        yield f"{label} only the last of several objects with the same name, for {_some(repeated)}"
+    for demand, pods, reason in forecast.refused[:_MOST_NAMED]:
+        label = click.style("Cannot be created:", fg="red", bold=True)
+        which = "its pods" if demand.wanted.per_node else counted(pods, "pod")
+        yield f"{label} {demand.name}, {which}: {reason}"
+    yield from _left_out(forecast.refused[_MOST_NAMED:], "such workload")
+    if forecast.stranded:
+        yield f"{click.style('Fits no shape:', fg='red', bold=True)} {_some(forecast.stranded)}"
+    if forecast.errors:
+        yield f"This estimate is incomplete: {counted(len(forecast.errors), 'error')} in the input."
+
+
 def _workloads(forecast: Forecast) -> Iterator[str]:
     rows = [row for row in forecast.rows if row.pending or not forecast.has_cluster]
+    settled = len(forecast.rows) - len(rows)
+    if len(rows) > _MOST_ROWS:
+        rows.sort(key=lambda row: (row.pending * row.requests.get("cpu", 0), row.pending), reverse=True)
     counts = ["REPLICAS", "PENDING"] if forecast.has_cluster else ["REPLICAS"]
-    if rows:
+    if shown := rows[:_MOST_ROWS]:
         header = ["KIND", "NAMESPACE", "NAME", *counts, "CPU", "MEMORY", ""]
-        header[-1] = "OTHER" if any(row.requests.keys() - {"cpu", "memory"} for row in rows) else ""
-        cells = [_cells(row, forecast.has_cluster) for row in rows]
-        title, *lines = _table([header, *cells], right=range(3, len(header) - 1))
-        yield click.style(title, bold=True)
-        yield from lines
-    if settled := len(forecast.rows) - len(rows):
+        header[-1] = "OTHER" if any(row.requests.keys() - {"cpu", "memory", "pods"} for row in shown) else ""
+        yield from _titled(
+            [header, *(_cells(row, forecast.has_cluster) for row in shown)], range(3, len(header) - 1)
+        )
+    yield from _left_out(rows[_MOST_ROWS:], "smaller workload")
+    if settled:
         yield f"Not shown: {counted(settled, 'workload')} with no pod to place."
     if not (forecast.rows or forecast.errors):
         yield "No workload found."
@@ -49,10 +101,48 @@ def _cells(row: Row, has_cluster: bool) -> list[str]:
     counts = [f"{row.replicas:,}", f"{row.pending:,}"] if has_cluster else [f"{row.replicas:,}"]
     if row.per_node:
         counts[0] = f"(1 a node) {counts[0]}"
-    others = dict(row.requests)
+    elif row.most is not None and row.most > row.replicas:
+        counts[0] += f" to {row.most:,}"
+    others = quantities(row.requests)
     basics = [others.pop(name, "-") for name in ("cpu", "memory")]
-    names = map(plain, (row.name.kind.name, row.name.namespace, row.name.name))
-    return [*names, *counts, *basics, ", ".join(f"{plain(name)}={size}" for name, size in others.items())]
+    kind, namespace, name = map(plain, (row.name.kind.name, row.name.namespace, row.name.name))
+    name += f" ({row.template.removeprefix('spec.')})" if row.template else ""
+    return [
+        kind,
+        namespace,
+        name,
+        *counts,
+        *basics,
+        ", ".join(f"{plain(key)}={size}" for key, size in others.items()),
+    ]
+
+
+def _totals(totals: Sequence[Total]) -> Iterator[str]:
+    if len(totals) < 2:
+        return
+    largest = sorted(totals, key=lambda total: total.now["cpu"], reverse=True)
+    rows = [
+        [plain(namespace), f"{now['pods']:,}", *(_rounded(name, now[name]) for name in ("cpu", "memory"))]
+        for namespace, now, _ in largest[: _MOST_ROWS // 2]
+    ]
+    yield from _titled([["NAMESPACE", "PODS", "CPU", "MEMORY"], *rows], (1, 2, 3))
+    yield from _left_out(largest[_MOST_ROWS // 2 :], "smaller namespace")
+
+
+def _left_out(rest: Sized, noun: str) -> Iterator[str]:
+    if len(rest):
+        yield f"Not shown: {counted(len(rest), noun)}; -o json has all."
+
+
+def _nodes(estimate: Estimate, has_cluster: bool) -> str:
+    nodes = counted(estimate.nodes, "more node" if has_cluster or estimate.upcoming else "node")
+    return f"{nodes} beyond {estimate.upcoming:,} upcoming" if estimate.upcoming else nodes
+
+
+def _titled(rows: Sequence[Sequence[str]], right: Container[int]) -> Iterator[str]:
+    title, *lines = table(rows, right)
+    yield click.style(title, bold=True)
+    yield from lines
 
 
 def _split(split: Split) -> Iterator[str]:
@@ -64,7 +154,7 @@ def _split(split: Split) -> Iterator[str]:
         (kind, workload), stuck = balancer.workloads[target], balancer.shares[target].stuck
         remark = f"{counted(stuck, 'pod')} stuck" if stuck else ""
         rows.append(["", plain(target), f"{pods:,}", f"{plain(kind.name)} {plain(workload)}", remark])
-    yield from _table(rows, right=(2,))
+    yield from table(rows, right=(2,))
     if missing:
         yield click.style(
             f"  missing {missing:,}: the minimums add up to more than the replicas", fg="yellow"
@@ -74,9 +164,8 @@ def _split(split: Split) -> Iterator[str]:
 
 
 def _estimate(estimate: Estimate, has_cluster: bool) -> Iterator[str]:
-    nodes = counted(estimate.nodes, "more node" if has_cluster or estimate.upcoming else "node")
-    beyond = f" beyond {estimate.upcoming:,} upcoming" if estimate.upcoming else ""
-    title = f"Shape {plain(estimate.shape)}: {nodes}{beyond} (lower bound {estimate.lower_bound:,})"
+    nodes = _nodes(estimate, has_cluster)
+    title = f"Shape {plain(estimate.shape)}: {nodes} (lower bound {estimate.lower_bound:,})"
     yield click.style(title, bold=True)
     if has_cluster:
         existing = counted(estimate.pods_on_existing, "pod")
@@ -85,18 +174,21 @@ def _estimate(estimate: Estimate, has_cluster: bool) -> Iterator[str]:
         [
             "",
             plain(name),
-            f"[{('#' * -(-_BAR_WIDTH * requested // allocatable)).ljust(_BAR_WIDTH, '-')}]",
+            f"[{('#' * divide_up(_BAR_WIDTH * requested, allocatable)).ljust(_BAR_WIDTH, '-')}]",
             f"{100 * requested // allocatable}%",
             f"{_rounded(name, requested)} of {_rounded(name, allocatable)}",
             click.style("<- binds", fg="yellow") if name == estimate.binds else "",
         ]
         for name, (requested, allocatable) in estimate.fill.items()
     ]
-    yield from _table(rows, right=(3,))
+    yield from table(rows, right=(3,))
     if estimate.binds == KEPT_APART:
         yield click.style(f"  No resource binds: {KEPT_APART} keep pods apart.", fg="yellow")
-    for demand, pods, reason in estimate.unschedulable:
+    for demand, pods, reason in estimate.unschedulable[:_MOST_NAMED]:
         yield f"  {click.style('unschedulable', fg='red')} {demand.name}, {counted(pods, 'pod')}: {reason}"
+    yield from (
+        f"  {line}" for line in _left_out(estimate.unschedulable[_MOST_NAMED:], "unschedulable workload")
+    )
 
 
 def _rounded(resource: str, amount: int) -> str:
@@ -121,23 +213,6 @@ def _notes(notes: Sequence[Note]) -> Iterator[str]:
         yield f"  {printable(what)}: {_some(names)}" if names else f"  {printable(what)}"
 
 
-def _ending(forecast: Forecast) -> Iterator[str]:
-    if forecast.stranded:
-        yield f"{click.style('Fits no shape:', fg='red', bold=True)} {_some(forecast.stranded)}"
-    if forecast.errors:
-        yield f"This estimate is incomplete: {counted(len(forecast.errors), 'error')} in the input."
-
-
 def _some(names: Sequence[Name]) -> str:
     rest = len(names) - _MOST_NAMED
     return ", ".join(map(str, names[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def _table(rows: Sequence[Sequence[str]], right: Container[int]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            cell.rjust(widths[index]) if index in right else cell.ljust(widths[index])
-            for index, cell in enumerate(row)
-        )
-        yield "  ".join(cells).rstrip()

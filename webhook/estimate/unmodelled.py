@@ -6,18 +6,10 @@ from webhook.capacity.constraints import NAMING_KEYS, REQUIRED, NodeConstraints,
 from webhook.capacity.neighbours import needs_namespace_labels, required_anti_affinity
 from webhook.capacity.requests import Amounts
 from webhook.capacity.workloads import Workload
-from webhook.kube import kinds
-from webhook.kube.kinds import Kind
 from webhook.kube.nodes import HOSTNAME, UNLIMITED, NodeShape
 from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import Object, dig, items, mapping, mappings
 
-# By kind, the objects that bear on other objects' pods.
-UNMODELLED_KINDS = {
-    kinds.HORIZONTAL_POD_AUTOSCALER: "autoscaling (its target counts at its own replicas)",
-    kinds.LIMIT_RANGE: "default requests from a LimitRange",
-    kinds.RESOURCE_QUOTA: "quotas",
-}
 _POD_FIELDS = {
     "topologySpreadConstraints": "topology spread constraints",
     "resourceClaims": "resource claims",
@@ -56,11 +48,11 @@ def unmodelled_in(workload: Workload) -> Iterator[str]:
         yield "another scheduler's rules"
 
 
-def unmodelled_kind(kind: Kind, body: Object) -> str | None:
+def unmodelled_kind(body: Object) -> str | None:
     """For an object that is neither a known workload nor a Balancer."""
     if dig(body, "spec", "replicas") or _lists_containers(body.get("spec"), _DEEPEST_POD):
         return "the pods of a kind that is not known"
-    return UNMODELLED_KINDS.get(kind)
+    return None
 
 
 def _lists_containers(value: object, depth: int) -> bool:

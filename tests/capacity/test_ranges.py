@@ -1,0 +1,186 @@
+"""Autoscalers' ranges, what admission adds and refuses, and the totals of an estimate."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.between.build import autoscaler, limit_range, scaled_object, target
+from tests.capacity.build import asking, balancer, estimated, owned_by, replicas_in, weighted, workload
+from tests.capacity.test_stored import NOW, pod_of, stored
+from tests.objects import draftmark
+from webhook.capacity.shapes import read_node
+from webhook.estimate.inventory import Inventory
+
+WEB = workload("web", asking(1, "1Gi"), replicas=1)
+
+
+def ends(report):
+    (estimate,) = report["estimates"]
+    rows = {each["name"]: (each["replicas"], each.get("maxReplicas")) for each in report["workloads"]}
+    return rows, estimate["nodes"], estimate["nodesAtMax"]
+
+
+def quota(**hard):
+    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "team"}, "spec": {"hard": hard}}
+
+
+@pytest.mark.parametrize(
+    ("scaler", "expected"),
+    [
+        (autoscaler(40, maxReplicas=100), ({"web": (40, 100)}, 10, 25)),
+        (autoscaler(40, of=target(kind="deployment"), maxReplicas=41), ({"web": (40, 41)}, 10, 11)),
+        (autoscaler(40, of=target(api_version="extensions/v1beta1")), ({"web": (1, None)}, 1, 1)),
+        (scaled_object(0) | {"spec": {"scaleTargetRef": {"name": "web"}}}, ({"web": (0, 100)}, 0, 25)),
+    ],
+)
+def test_an_autoscalers_range_replaces_the_replicas(scaler, expected):
+    assert ends(estimated(WEB, scaler)) == ends(estimated(scaler, WEB)) == expected
+
+
+def test_an_autoscaler_leaves_a_workload_at_zero_alone():
+    assert ends(estimated(workload("web", asking(1), replicas=0), autoscaler(4))) == (
+        {"web": (0, None)},
+        0,
+        0,
+    )
+
+
+def test_a_balancers_targets_keep_their_placement_at_both_ends():
+    split = balancer(1, {"east": {}, "west": {}}, weighted({"east": 3, "west": 1}))
+    above = autoscaler(8, of=target("split", "Balancer", "balancer.x-k8s.io/v1alpha1"), maxReplicas=40)
+    report = estimated(workload("east", asking(1)), workload("west", asking(1)), split, above)
+    assert ends(report) == ({"east": (6, 30), "west": (2, 10)}, 2, 10)
+
+
+def test_with_a_cluster_the_current_count_stands_even_when_the_file_is_applied_again():
+    running, scaler = workload("web", asking(1), replicas=6), autoscaler(2, maxReplicas=20)
+    assert ends(stored(running, scaler)) == ({"web": (6, 20)}, 1, 4)
+    assert replicas_in(stored(running, scaler, files=[WEB])) == {"web": 6}
+
+
+def test_a_limit_ranges_default_applies_in_its_own_namespace():
+    elsewhere = workload("other", asking(), metadata={"namespace": "other"}, replicas=8)
+    report = estimated(workload("web", asking(), replicas=8), elsewhere, limit_range(default={"cpu": "2"}))
+    assert [each["requests"] for each in report["workloads"]] == [{"cpu": "2"}, {}]
+    assert report["estimates"][0]["nodes"] == 4
+
+
+def test_requests_are_totalled_by_namespace():
+    other = workload("api", asking("500m"), metadata={"namespace": "shop"}, replicas=3)
+    assert estimated(WEB, autoscaler(2, maxReplicas=5), other)["namespaces"] == [
+        {"namespace": "default", "pods": 2, "requests": {"cpu": "2", "memory": "2Gi"}}
+        | {"podsAtMax": 5, "requestsAtMax": {"cpu": "5", "memory": "5Gi"}},
+        {"namespace": "shop", "pods": 3, "requests": {"cpu": "1500m"}}
+        | {"podsAtMax": 3, "requestsAtMax": {"cpu": "1500m"}},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limit", "placed", "words"),
+    [
+        (quota(cpu="4"), 4, 'ResourceQuota "team"'),
+        (quota(**{"limits.cpu": "40"}), 0, 'ResourceQuota "team"'),
+        (limit_range(max={"cpu": "500m"}), 0, "LimitRange"),
+    ],
+)
+def test_pods_that_cannot_be_created_are_not_placed(limit, placed, words):
+    report = estimated(workload("web", asking(1), replicas=10), limit)
+    (refused,) = report["notCreated"]
+    assert (report["estimates"][0]["podsOnNewNodes"], refused["pods"]) == (placed, 10 - placed)
+    assert words in refused["reason"]
+
+
+def test_workloads_share_a_quota_and_it_caps_the_maximum_too():
+    second = workload("api", asking(1), replicas=4)
+    report = estimated(WEB, autoscaler(2, maxReplicas=100), second, quota(cpu="12"))
+    assert (ends(report)[1:], report["notCreated"]) == ((2, 3), [])
+
+
+def test_a_stored_workloads_own_pods_are_not_counted_twice_against_a_quota():
+    web = workload("web", asking(1), "StatefulSet", replicas=5)
+    full = quota(cpu="3") | {"status": {"hard": {"cpu": "3"}, "used": {"cpu": "2"}}}
+    report = stored(web, full, *(pod_of(web, f"web-{n}", "a") for n in range(2)))
+    assert (report["estimates"][0]["podsOnExistingNodes"], report["notCreated"][0]["pods"]) == (1, 2)
+
+
+def test_it_says_how_few_nodes_would_hold_the_running_pods():
+    web, agent = workload("web", asking(1), replicas=6), workload("agent", asking(1), "DaemonSet")
+    nodes = "abcdef"
+    pods = [pod_of(owner, f"{owner['kind']}-{node}", node) for owner in (web, agent) for node in nodes]
+    for pod in pods[:6]:
+        pod["metadata"]["ownerReferences"] = []
+    assert stored(agent, *pods, nodes=nodes)["cluster"] == {"nodes": 6, "fewestNodes": 2}
+
+
+@pytest.mark.parametrize(("selector", "shapes"), [({}, 1), ({"rack": "r1"}, 8)])
+def test_only_a_label_that_a_pod_selects_splits_a_shape(selector, shapes):
+    inventory, status = Inventory(NOW), {"allocatable": {"cpu": "4", "memory": "16Gi", "pods": "110"}}
+    inventory.nodes = [
+        read_node({"metadata": {"name": f"n{n}", "labels": {"rack": f"r{n % 8}"}}, "status": status})
+        for n in range(16)
+    ]
+    report = estimated(
+        workload("web", asking(4, nodeSelector=selector), replicas=20), node=[], inventory=inventory
+    )
+    assert len(report["estimates"]) == shapes
+    assert max(each["nodes"] for each in report["estimates"]) == (18 if selector else 4)
+
+
+def test_the_text_leads_with_the_answer_names_repeats_and_stays_short(tmp_path):
+    many = [workload(f"app-{n}", asking(1), metadata={"namespace": f"team-{n}"}) for n in range(200)]
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([WEB, WEB, autoscaler(4, maxReplicas=40), *many]))
+    (tmp_path / "left-out.yaml").write_text("{")
+    result = draftmark("estimate", tmp_path, "--node", "cpu=4", "--exclude", "left-out.yaml")
+    answer, repeats, *rest = result.stdout.splitlines()
+    assert answer == "You need 51 nodes of shape cpu=4, and 60 with every autoscaler at its maximum."
+    assert repeats.startswith("Counted once:") and "Deployment default/web" in repeats
+    assert (result.returncode, len(rest) < 50) == (0, True)
+
+
+def custom(api_version, kind, name, **spec):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+@pytest.mark.parametrize(("scale_down", "lender"), [("never", 1), ("onsuccess", 0)])
+def test_a_rollout_takes_the_template_that_it_refers_to(scale_down, lender):
+    reference = target() | {"scaleDown": scale_down}
+    rollout = custom("argoproj.io/v1alpha1", "Rollout", "canary", replicas=8, workloadRef=reference)
+    report = estimated(rollout, WEB)
+    assert replicas_in(report) == {"canary": 8, "web": lender}
+    assert report["workloads"][0]["requests"] == {"cpu": "1", "memory": "1Gi"}
+    assert "workloadRef" in estimated(rollout)["notModelled"][0]["what"]
+
+
+def test_a_leader_worker_sets_children_and_pods_count_once():
+    group = {"size": 3, "workerTemplate": {"spec": asking(1)}}
+    infer = custom(
+        "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "infer", replicas=1, leaderWorkerTemplate=group
+    )
+    leaders = workload("infer", asking(1), "StatefulSet", metadata=owned_by(infer))
+    leader = pod_of(leaders, "infer-0", "a")
+    workers = workload("infer-0", asking(1), "StatefulSet", metadata=owned_by(leader), replicas=2)
+    rows = stored(infer, leaders, leader, workers, pod_of(workers, "infer-0-1", "a"))["workloads"]
+    assert {row["kind"] for row in rows} == {"LeaderWorkerSet"}
+    assert [sum(row[field] for row in rows) for field in ("replicas", "pending")] == [3, 1]
+
+
+def test_variables_and_patches_are_named_and_not_counted(tmp_path):
+    unknown, patch = workload("api", asking(1), replicas="${COUNT:=2}"), workload("web", asking(8))
+    del patch["spec"]["selector"]
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([WEB, patch, unknown]))
+    result = draftmark("estimate", tmp_path, "--node", "cpu=4,memory=8Gi", "-o", "json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, replicas_in(report)) == (0, {"web": 1})
+    assert [each["name"] for each in report["notModelled"]] == ["web", "api"]
+
+
+def test_what_a_real_node_or_cluster_would_add_strands_no_pod():
+    taint = {"key": "example.com/gpu", "effect": "NoSchedule"}
+    shape = {"allocatable": {"cpu": 4, "example.com/gpu": 1}, "taints": [taint]}
+    pod = asking(nodeSelector={"topology.kubernetes.io/zone": "a"})
+    pod["containers"][0]["resources"]["limits"] = {"example.com/gpu": 1}
+    report = estimated(workload("train", pod, replicas=2), node=[shape])
+    assert (report["exit"], report["estimates"][0]["nodes"]) == (0, 2)
+    elsewhere = shape | {"labels": {"topology.kubernetes.io/zone": "b"}}
+    assert estimated(workload("train", pod), node=[elsewhere])["exit"] == 1
