@@ -46,6 +46,8 @@ class ApiProxy(ThreadingHTTPServer):
         self.expired = []
         self.watch_sockets = set()
         self.is_broken = False
+        # Says which reads get 429.
+        self.throttles = lambda read: False
         self.requests_pass, self.events_pass = threading.Event(), threading.Event()
         self.requests_pass.set()
         self.events_pass.set()
@@ -121,6 +123,9 @@ class _Handler(BaseHTTPRequestHandler):
         proxy, url = self.server, urlsplit(self.path)
         read = Read(url.path, dict(parse_qsl(url.query)))
         proxy.reads.append(read)
+        if proxy.throttles(read):
+            self.send_error(429)
+            return
         if read.is_of_a_whole_kind:
             proxy.requests_pass.wait(_LONGEST_WAIT)
             if proxy.is_broken:

@@ -23,7 +23,7 @@ def proxy(plane):
 
 
 @pytest.fixture(scope="module")
-def server(plane, proxy):
+def kubeconfig(plane, proxy):
     """Its account has the role `view`, as the shipped one has."""
     home = plane.new_namespace()
     plane.api.create(identify("v1", "ServiceAccount", "reader", home)).check()
@@ -34,8 +34,12 @@ def server(plane, proxy):
     plane.api.create(binding).check()
     reader = plane.api.as_user(f"system:serviceaccount:{home}:reader")
     wait_until(lambda: reader.request("GET", "/apis/apps/v1/deployments", limit=1).ok, "the role")
-    flags = ["--kubeconfig", proxy.kubeconfig_for(home, "reader"), f"--exclude-namespace={EXCLUDED}"]
-    with Webhook(*flags, "--workers=1") as server:
+    return proxy.kubeconfig_for(home, "reader")
+
+
+@pytest.fixture(scope="module")
+def server(kubeconfig):
+    with Webhook("--kubeconfig", kubeconfig, f"--exclude-namespace={EXCLUDED}", "--workers=1") as server:
         yield server
 
 
@@ -83,6 +87,24 @@ def test_reviews_that_name_many_objects_share_a_rate_and_leave_the_others_theirs
     assert metric(server, 'draftmark_unknown_lookups_total{reason="limit"}') > 0
     for body in (child("greedy"), child("modest", 9)):
         assert len(ask(server, proxy, body)[1]) >= len(body["metadata"]["ownerReferences"])
+
+
+def test_a_page_that_gets_429_is_asked_for_again_alone_and_shows(plane, proxy, kubeconfig):
+    namespace, kind = plane.new_namespace(), 'kind="poddisruptionbudgets.policy"'
+    for number in range(201):
+        plane.api.create(budget(namespace, name=f"b{number}", app=f"a{number}")).check()
+    proxy.throttles, before = lambda read: "continue" in read.query, len(proxy.reads)
+    try:
+        with Webhook("--kubeconfig", kubeconfig, "--workers=1") as server:
+            failures = f'draftmark_watch_failures_total{{{kind},reason="error"}}'
+            wait_until(lambda: metric(server, failures) >= 2, "two refusals")
+            proxy.throttles = lambda read: False
+            wait_until(lambda: metric(server, f"draftmark_watch_synced{{{kind}}}") == 1, "the last page")
+    finally:
+        proxy.throttles = lambda read: False
+        plane.api.request("DELETE", f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets").check()
+    pages = [read for read in proxy.reads[before:] if read.path.endswith("budgets") and not read.is_watch]
+    assert len(pages) > 3 and sum("continue" not in read.query for read in pages) == 1
 
 
 def test_a_list_of_large_objects_comes_in_pages_of_bounded_size(plane):

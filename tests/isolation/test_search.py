@@ -147,7 +147,9 @@ def test_many_affinity_terms_from_several_callers_at_once(search):
     }
     body = with_metadata(deployment(3, affinity=affinity), ownerReferences=[{}])
     for old in (None, deployment(2, affinity=affinity)):
-        assert "[owner-fields]" in search.submit("260 terms", body, old)["status"]["message"]
+        response = search.submit("260 terms", body, old)
+        assert "[owner-fields]" in response["status"]["message"]
+        assert "[pod-fit]" in str(response)  # It knew the node shapes when it said that it was ready.
 
     terms *= 20
     search.doing = "16 reviews of 5,200 terms at once"

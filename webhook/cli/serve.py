@@ -70,7 +70,7 @@ _API_TIMEOUT_SECONDS = 10
     "--name",
     default="draftmark",
     metavar="NAME",
-    help="With --manage-certs: the Service and both webhook configurations. The Secret is NAME-ca.",
+    help="The Service and both webhook configurations. With --manage-certs, the Secret is NAME-ca.",
 )
 @click.option("--ca-lifetime", type=_LIFETIME, default=365 * _DAY, metavar="SECONDS", help="Of a managed CA.")
 @click.option(
@@ -140,6 +140,7 @@ def serve(
             client_ca,
             frozenset((*SYSTEM_NAMESPACES, namespace, *excluded)),
             survive_bad_config,
+            name,
         )
     )
 

@@ -11,7 +11,7 @@ import signal
 from collections import deque
 from contextvars import ContextVar
 from pathlib import Path
-from time import monotonic, thread_time
+from time import thread_time
 from types import FrameType
 
 import gevent
@@ -27,8 +27,8 @@ _REVIEW_SECONDS = 0.6
 _FIRST_SHARE, _LATER_SHARE = 1 / 3, 1 / 5
 # Every rule gets this much, however little is left.
 _LEAST_SECONDS = 0.003
-# By the wall clock. The API server waits twice as long, and the cheap rules have yet to judge.
-_LATE_SECONDS = 1.5
+# For the costly reviews that run side by side, which each wait for the others. The API server waits 3 s.
+_SHARED_SECONDS = 1.5
 # What the costly reviews of a worker may add to its memory between them.
 _MOST_GROWTH = 80 << 20
 # Decoded values, for all the large reviews of a worker, and what one gets when the others hold them.
@@ -76,7 +76,6 @@ class Meter(Budget):
     _values = 0
     _ticks = 0
     _used = 0.0
-    _first_tick_at = 0.0
     _share = _FIRST_SHARE
     # The rule that the last tick found, and what had been used when the first tick found it.
     _timed_rule = ""
@@ -107,7 +106,6 @@ class Meter(Budget):
         if self.rule != self._timed_rule:
             self._time_next_rule()
         if self._ticks == 1:
-            self._first_tick_at = monotonic()
             return
         if self._ticks == 2:
             _Worker.costly_reviews += 1
@@ -127,17 +125,14 @@ class Meter(Budget):
         self._timed_rule, self._used_before_rule = self.rule, self._used
 
     def _allowance(self) -> float:
-        return (_REVIEW_SECONDS - self._used_before_rule) * self._share
+        seconds = min(_REVIEW_SECONDS, _SHARED_SECONDS / max(1, _Worker.costly_reviews))
+        return (seconds - self._used_before_rule) * self._share
 
     def _has_run_out(self) -> bool:
         spent = self._used - self._used_before_rule
         if not self.rule or spent < _LEAST_SECONDS:
             return False
-        return (
-            spent >= self._allowance()
-            or monotonic() - self._first_tick_at > _LATE_SECONDS
-            or _resident_bytes() - _Worker.calm_memory > _MOST_GROWTH
-        )
+        return spent >= self._allowance() or _resident_bytes() - _Worker.calm_memory > _MOST_GROWTH
 
     def _stop_waiting(self, rule: str) -> None:
         if self.rule == rule:

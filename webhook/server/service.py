@@ -13,6 +13,7 @@ import gevent
 
 from webhook import log
 from webhook.admission.metrics import Metrics
+from webhook.admission.registration import NAME
 from webhook.admission.review import Reviewer
 from webhook.admission.wire import decoder_for
 from webhook.engine import Engine
@@ -56,6 +57,8 @@ class Options:
     # Those that the registration never sends.
     excluded_namespaces: frozenset[str] = frozenset()
     survives_bad_config: bool = False
+    # Of the webhook configurations.
+    name: str = NAME
 
 
 def serve(options: Options) -> None:
@@ -65,14 +68,13 @@ def serve(options: Options) -> None:
         certificate, certificate_chore = _follow_certificate(options, folder, metrics)
         tls_context, client_ca_chores = _follow_client_ca(options.client_ca, certificate, folder, metrics)
         start_up = StartUp(folder, options.workers if options.cluster else 0)
-        facts, cluster_chores = _follow_cluster(options, engine, metrics, start_up)
+        facts, cluster_chores, obstacle_chores = _follow_cluster(options, engine, metrics, start_up)
+        single_chores = [*config_chores, certificate_chore, *client_ca_chores, *obstacle_chores]
 
         def start_chores() -> None:
             for chore in cluster_chores:
                 gevent.spawn(_repeat, chore)
-            gevent.spawn(
-                _run_in_one_worker, folder / "lock", [*config_chores, certificate_chore, *client_ca_chores]
-            )
+            gevent.spawn(_run_in_one_worker, folder / "lock", single_chores)
 
         reviewer = Reviewer(engine.current, metrics, facts, Meter)
         lifecycle = Lifecycle(
@@ -152,10 +154,12 @@ def _follow_certificate(
 
 def _follow_cluster(
     options: Options, engine: Published[Engine], metrics: Metrics, start_up: StartUp
-) -> tuple[Callable[[Capacity], Facts], list[Chore]]:
+) -> tuple[Callable[[Capacity], Facts], list[Chore], list[Chore]]:
+    """The facts for a review, the chores of every worker, and those of one."""
     if options.cluster is None:
-        return Facts, []
+        return Facts, [], []
 
+    from webhook.cluster.declared_kinds import ObstacleLog
     from webhook.cluster.live_cluster import LiveCluster
     from webhook.cluster.live_reader import LiveReader
 
@@ -170,7 +174,7 @@ def _follow_cluster(
         start_up.finish()
         return math.inf
 
-    return facts, [live.follow, live.mirror.refresh_shapes, report_loading]
+    return facts, [live.follow, live.mirror.refresh_shapes, report_loading], [ObstacleLog(live, options.name)]
 
 
 def _run_in_one_worker(lock_file: Path, chores: list[Chore]) -> None:
