@@ -31,7 +31,6 @@ _PACKAGES = {
     "helm": ("kubernetes-helm=4.2.0",),
     "opa": ("opa=1.17.0",),
     "conftest": ("conftest=0.68.0",),
-    "promtool": ("prometheus=2.34.0",),
     "wrk": ("wrk=4.2.0",),
 }
 
