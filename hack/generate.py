@@ -2,53 +2,111 @@
 
 from pathlib import Path
 
-import yaml
-
 from hack import ROOT
+from hack.dashboard import dashboard
 from hack.rules_page import rules_page
 from webhook.admission.registration import configurations
-from webhook.admission.rights import audit_rights, webhook_rights
+from webhook.admission.rights import roles
+from webhook.cli.registration import as_yaml
 from webhook.config import Config
 from webhook.engine import Plan
+from webhook.kube.discovery import IS_NAMESPACED
+from webhook.kube.kinds import Kind
+from webhook.kube.values import Object
+from webhook.loader.config_file import parse_config
 from webhook.rules.registry import RULES
 
 _BASE = ROOT / "manifests/base"
+_COMPONENTS = ROOT / "manifests/components"
 # Helm reads no file outside a chart, so the chart gets copies.
 _CHART = ROOT / "manifests/chart/generated"
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+# The chart repeats what is made for these two for each of `config.workloads` and `namedResources.extra`.
+_DECLARED = """
+workloads:
+  - apiVersion: declared.invalid/v1
+    kind: DeclaredKind
+    pods: [{template: spec.template, replicas: spec.replicas}]
+"""
+_EXTRA = {Kind("extra.invalid", "Extra"): "extras"}
 
 
 def generated_files() -> dict[Path, str]:
     plan = Plan.of(Config())  # Every rule is on, so that a config can change with no new registration.
-    registered = configurations(plan)
-    matching = {
-        hook["name"].partition(".")[0]: {field: hook[field] for field in ("rules", "matchConditions")}
-        for configuration in registered
-        for hook in configuration["webhooks"]
-    }
-    rights = {"draftmark": webhook_rights(plan), "draftmark-audit": audit_rights(plan)}
-    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
-    roles = [role | {"metadata": {"name": name}, "rules": rules} for name, rules in rights.items()]
-    return {
-        _BASE / "webhooks.yaml": _text(*registered),
-        _BASE / "roles.yaml": _text(*roles),
-        _CHART / "matching.yaml": _text(matching),
+    declaring = Plan.of(parse_config(_DECLARED, "the stand-in"))
+    rights = {role["metadata"]["name"]: role["rules"] for role in roles(declaring)}
+    files = {
+        _BASE / "webhooks.yaml": _text(*configurations(plan)),
+        _BASE / "roles.yaml": _text(*roles(plan)),
+        _CHART / "matching.yaml": _text(_matching(declaring)),
         _CHART / "roles.yaml": _text(rights),
         _CHART / "modes.yaml": _text({rule.id: [str(mode) for mode in rule.modes] for rule in RULES}),
+        _CHART / "reserved.yaml": _text(_reserved(plan)),
+        _CHART / "dashboard.json": dashboard(),
         ROOT / "docs/rules.md": rules_page(),
     }
+    variants = zip(
+        ("mutating.yaml", "validating.yaml"),
+        configurations(plan, fail_closed=True),
+        configurations(plan, named=True),
+        strict=True,
+    )
+    for name, closed, named in variants:
+        files[_COMPONENTS / "fail-closed" / name] = _text(_closing(closed))
+        files[_COMPONENTS / "named-resources" / name] = _text(_naming(named))
+    return files
+
+
+def _hooks(registered: list[Object]) -> dict[str, Object]:
+    return {hook["name"].partition(".")[0]: hook for each in registered for hook in each["webhooks"]}
+
+
+def _matching(plan: Plan) -> Object:
+    named = _hooks(configurations(plan, fail_closed=True, named=True, installed=_EXTRA))
+    return {
+        role: {
+            "rules": hook["rules"],
+            "namedRules": named[role]["rules"],
+            "conditions": hook["matchConditions"],
+        }
+        for role, hook in _hooks(configurations(plan, fail_closed=True)).items()
+    }
+
+
+def _reserved(plan: Plan) -> Object:
+    """What a config may not declare."""
+    known = plan.workload_kinds.kinds - plan.workload_kinds.recent
+    return {
+        "groups": sorted({kind.group for kind in IS_NAMESPACED}),
+        "kinds": sorted(f"{kind.group}/{kind.name}" for kind in known if kind not in IS_NAMESPACED),
+    }
+
+
+def _closing(closed: Object) -> list[Object]:
+    """A JSON patch from the base to this configuration."""
+    patch = [
+        {"op": "replace", "path": "/webhooks/0/failurePolicy", "value": "Fail"},
+        {
+            "op": "add",
+            "path": "/webhooks/0/matchConditions/-",
+            "value": closed["webhooks"][0]["matchConditions"][-1],
+        },
+    ]
+    if nodes := _hooks([closed]).get("nodes"):
+        # The component copies the first hook's rules, whether they are named or not.
+        patch.append({"op": "add", "path": "/webhooks/-", "value": nodes | {"rules": []}})
+    return patch
+
+
+def _naming(named: Object) -> list[Object]:
+    return [
+        # It stops the build if `fail-closed` came first, since that has copied the wildcard.
+        {"op": "test", "path": "/webhooks/0/failurePolicy", "value": "Ignore"},
+        {"op": "replace", "path": "/webhooks/0/rules", "value": named["webhooks"][0]["rules"]},
+    ]
 
 
 def _text(*documents: object) -> str:
-    body = yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=110)
-    return f"# Written by `make generate` from what the rules declare. Do not edit.\n{body}"
+    return f"# Written by `make generate` from what the rules declare. Do not edit.\n{as_yaml(documents)}"
 
 
 if __name__ == "__main__":

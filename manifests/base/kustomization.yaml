@@ -5,6 +5,7 @@ resources:
   - roles.yaml
   - rbac.yaml
   - certificates.yaml
+  - flow-control.yaml
   - server.yaml
   - audit.yaml
   - webhooks.yaml

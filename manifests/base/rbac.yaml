@@ -14,3 +14,15 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: draftmark}
 subjects:
   - {kind: ServiceAccount, name: draftmark, namespace: draftmark-system}
+---
+# Joins `view`, and so `edit` and `admin`: a team can read the reports of its own namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: draftmark-reports
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [openreports.io, wgpolicyk8s.io]
+    resources: [reports, policyreports]
+    verbs: [get, list, watch]

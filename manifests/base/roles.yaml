@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata: {name: draftmark}
 rules:
 - apiGroups: ['']
-  resources: [limitranges, nodes, replicationcontrollers, resourcequotas]
+  resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]
   verbs: [get, list, watch]
 - apiGroups: [apps]
   resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -87,14 +87,21 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, storageclasses, volumeattachments]
   verbs: [get]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses]
+  verbs: [list]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  resourceNames: [draftmark]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: draftmark-audit}
 rules:
 - apiGroups: ['']
-  resources: [configmaps, limitranges, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates, replicationcontrollers,
-    resourcequotas, serviceaccounts]
+  resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates,
+    replicationcontrollers, resourcequotas, serviceaccounts]
   verbs: [get, list]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations, validatingadmissionpolicies,
@@ -182,6 +189,10 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments, volumeattributesclasses]
   verbs: [get, list]
+- apiGroups: ['']
+  resources: [configmaps]
+  resourceNames: [draftmark]
+  verbs: [get]
 - apiGroups: [openreports.io, wgpolicyk8s.io]
   resources: [reports, clusterreports, policyreports, clusterpolicyreports]
   verbs: [get, list, create]

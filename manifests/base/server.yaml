@@ -91,6 +91,7 @@ spec:
             - --shutdown-delay=10
             - --manage-certs
             - --namespace=draftmark-system
+            - --survive-bad-config
           env:
             - {name: TMPDIR, value: /tmp}
           ports:
@@ -109,8 +110,8 @@ spec:
             failureThreshold: 6
           # No CPU limit: a throttled webhook delays the writes that wait for it.
           resources:
-            requests: {cpu: 100m, memory: 160Mi}
-            limits: {memory: 512Mi}
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 640Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -14,10 +14,17 @@ replicaCount: 2
 workers: 2
 # No CPU limit: a throttled webhook delays the writes that wait for it.
 resources:
-  requests: {cpu: 100m, memory: 160Mi}
-  limits: {memory: 512Mi}
+  requests: {cpu: 100m, memory: 256Mi}
+  # Allow 256Mi for each worker, and 128Mi more.
+  limits: {memory: 640Mi}
 
-# The configuration file. The webhook reloads it without a restart.
+# The pod's port, which the control plane must be able to reach. The Service's stays 8443.
+port: 8443
+# For a control plane that has no route to pod addresses. Each replica then needs a node of its own.
+hostNetwork: false
+
+# The configuration file. The webhook reloads it without a restart. `workloads` also extends the
+# registration and the RBAC. Helm sorts keys, so of two patterns in `rules` the later in the alphabet wins.
 config:
   profile: default
 
@@ -26,6 +33,39 @@ failurePolicy: Ignore
 timeoutSeconds: 3
 # The release's own namespace is always added, so that the webhook can never block its own repair.
 excludedNamespaces: [kube-system, kube-node-lease]
+# On both webhook configurations. This one keeps AKS from editing them.
+webhookAnnotations:
+  admissions.enforcer/disabled: "true"
+namedResources:
+  # Register for a list of resources in place of every one, as GKE Autopilot demands.
+  enabled: false
+  # More kinds whose owner references are checked: [{apiGroups: [example.com], resources: [widgets]}].
+  extra: []
+
+flowSchema:
+  # A priority level of its own in the API server, for the webhook's lookups.
+  enabled: true
+  shares: 10
+
+# A ConfigMap or a Secret in the release's namespace. Only callers with a certificate from its CA get a review.
+clientCA:
+  configMap: ""
+  secret: ""
+  key: ca.crt
+
+networkPolicy:
+  enabled: false
+  # As in a NetworkPolicy: the control plane, and Prometheus if it scrapes the webhook.
+  from: []
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # On all three, for the selectors of Prometheus.
+  labels: {}
 
 certManager:
   # Off: the webhook keeps its own CA and the caBundles.

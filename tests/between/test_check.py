@@ -314,7 +314,16 @@ def test_our_manifests_have_no_finding(complete, kustomize, folder):
     assert found(complete(*kustomize(folder).values())) == []
 
 
-@pytest.mark.parametrize("values", [{}, {"replicaCount": 1}, {"certManager": {"enabled": True}}], ids=str)
+@pytest.mark.parametrize(
+    "values",
+    [
+        {},
+        {"replicaCount": 1},
+        {"hostNetwork": True, "failurePolicy": "Fail"},
+        {"certManager": {"enabled": True}},
+    ],
+    ids=str,
+)
 def test_our_chart_has_no_finding(complete, chart, values):
     assert found(complete(*chart(**values).values())) == []
 

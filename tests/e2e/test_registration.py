@@ -181,3 +181,65 @@ def test_no_condition_fails_on_a_malformed_custom_resource(quiet, kind, spec):
         assert quiet.api.patch(malformed, {"metadata": {"labels": {"a": "b"}}}).ok
         assert quiet.api.patch(malformed, {"spec": {"burstReplicas": 1, "template": None}}).ok
         quiet.api.delete(malformed).check()
+
+
+def long_owners(count, length):
+    text = "a" * length
+    return [{"apiVersion": f"{text}/v1", "kind": "A", "name": "a", "uid": f"u{n}"} for n in range(count)]
+
+
+MANY_CONTAINERS = [{"name": f"c{n}", "image": "a"} for n in range(20_000)]
+DAEMON_SET = identify("apps.kruise.io/v1alpha1", "DaemonSet", "large")
+LARGE = {
+    "containers": (
+        deployment("large", replicas=0),
+        {"spec": {"template": {"spec": {"containers": MANY_CONTAINERS, "restartPolicy": "Always"}}}},
+    ),
+    "top-level keys": (DAEMON_SET, {f"k{n}": 0 for n in range(20_000)}),
+    "long owners": (
+        config_map("large", ownerReferences=long_owners(50, 20_000)),
+        {"metadata": {"ownerReferences": long_owners(50, 20_000)[::-1]}},
+    ),
+    "one long owner": (config_map("large"), {"metadata": {"ownerReferences": long_owners(1, 2_000_000)}}),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_no_condition_passes_the_cost_limit(quiet, name):
+    stored, patch = LARGE[name]
+    collector = quiet.api.as_user("system:kube-controller-manager", "system:masters")
+    collector.create(stored).check()
+    # Its own writes cost no call, but the conditions look at the sender last.
+    answer = collector.patch(stored, patch, dry_run=True)
+    collector.delete(stored).check()
+    assert answer.ok, answer.message[:300]
+    assert quiet.metric("apiserver_admission_match_condition_evaluation_errors_total") == 0
+
+
+def test_a_change_to_a_cron_jobs_pods_is_sent_but_not_a_new_image(quiet):
+    spec = {"schedule": "0 0 * * *", "jobTemplate": {"spec": job()["spec"]}}
+    stored = quiet.api.create(identify("batch/v1", "CronJob", "nightly") | {"spec": spec}).check()
+    pod = "/spec/jobTemplate/spec/template/spec"
+    for path, value, sent in (
+        (f"{pod}/containers/0/image", "app:2", 0),
+        (f"{pod}/containers/0/env", [{"name": "LEVEL", "value": "debug"}], 0),
+        ("/spec/schedule", "0 1 * * *", 0),
+        (f"{pod}/nodeSelector", {"a": "b"}, 1),
+        ("/spec/jobTemplate/spec/parallelism", 2, 1),
+        ("/spec/suspend", True, 1),
+    ):
+        with calls(quiet, 0, sent):
+            quiet.api.patch(stored, [{"op": "add", "path": path, "value": value}], type="json").check()
+
+
+def test_a_pods_new_label_and_a_custom_objects_status_cost_no_call(quiet):
+    pod = quiet.api.create(identify("v1", "Pod", "labelled") | {"spec": pod_spec()}).check()
+    custom = quiet.api.create(
+        identify("apps.kruise.io/v1alpha1", "DaemonSet", "agent") | {"spec": {}}
+    ).check()
+    with calls(quiet, 0, 0):
+        for stored in (pod, custom):
+            quiet.api.patch(stored, {"metadata": {"labels": {"role": "primary"}}}).check()
+        quiet.api.patch(custom, {"status": {"ready": 1}}, "status").check()
+    with calls(quiet, 0, 1):
+        quiet.api.patch(custom, {"spec": {"burstReplicas": 2}}).check()

@@ -9,6 +9,7 @@ MANIFESTS = ROOT / "manifests"
 CHART = MANIFESTS / "chart"
 CERT_MANAGER = MANIFESTS / "overlays/cert-manager"
 FAIL_CLOSED = MANIFESTS / "overlays/fail-closed"
+NAMED = MANIFESTS / "overlays/named-resources"
 
 
 def parse(text):
@@ -31,3 +32,14 @@ def pods(objects):
 
 def containers(objects):
     return [container for pod in pods(objects) for container in pod["spec"]["containers"]]
+
+
+def covered(rules):
+    """Each group, resource and verb or operation, however the rules are grouped."""
+    return {
+        (group, resource, verb)
+        for rule in rules
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule.get("verbs") or rule["operations"]
+    }

@@ -8,7 +8,16 @@ import pytest
 
 from hack import ROOT
 from hack.cluster import NAMESPACE
-from tests.packaging.manifests import CERT_MANAGER, CHART, FAIL_CLOSED, MANIFESTS, containers, hooks, pods
+from tests.packaging.manifests import (
+    CERT_MANAGER,
+    CHART,
+    FAIL_CLOSED,
+    MANIFESTS,
+    NAMED,
+    containers,
+    hooks,
+    pods,
+)
 from webhook.loader.config_file import load_config
 from webhook.rules.model import Mode
 
@@ -17,8 +26,13 @@ WITH_CERT_MANAGER = {"certManager": {"enabled": True}}
 
 @pytest.mark.parametrize(
     ("folder", "values"),
-    [(MANIFESTS, {}), (CERT_MANAGER, WITH_CERT_MANAGER), (FAIL_CLOSED, {"failurePolicy": "Fail"})],
-    ids=["base", "cert-manager", "fail-closed"],
+    [
+        (MANIFESTS, {}),
+        (CERT_MANAGER, WITH_CERT_MANAGER),
+        (FAIL_CLOSED, {"failurePolicy": "Fail"}),
+        (NAMED, {"namedResources": {"enabled": True}}),
+    ],
+    ids=["base", "cert-manager", "fail-closed", "named-resources"],
 )
 def test_the_chart_equals_kustomize(chart, kustomize, folder, values):
     expected = kustomize(folder)
@@ -159,9 +173,55 @@ def test_an_issuer_of_your_own_replaces_the_charts(chart):
     assert certificate["spec"]["issuerRef"] == issuer
 
 
+def test_the_port_moves_only_the_pods_end(chart):
+    peers = [{"ipBlock": {"cidr": "127.0.0.0/28"}}]
+    objects = chart(port=10250, networkPolicy={"enabled": True, "from": peers})
+    server = containers(objects)[0]
+    assert "--bind=[::]:10250" in server["args"]
+    assert server["ports"] == [{"name": "https", "containerPort": 10250}]
+    assert objects["Service", "draftmark"]["spec"]["ports"] == [
+        {"name": "https", "port": 8443, "targetPort": "https"}
+    ]
+    assert {hook["clientConfig"]["service"]["port"] for hook in hooks(objects)} == {8443}
+    policy = objects["NetworkPolicy", "draftmark"]["spec"]
+    assert policy["podSelector"] == objects["Deployment", "draftmark"]["spec"]["selector"]
+    assert policy["ingress"] == [{"ports": [{"protocol": "TCP", "port": 10250}], "from": peers}]
+
+
+def test_on_the_hosts_network_an_upgrade_needs_no_spare_node(chart):
+    objects = chart(hostNetwork=True)
+    assert [pod["spec"].get("hostNetwork") for pod in pods(objects)] == [True, None]
+    assert objects["Deployment", "draftmark"]["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
+
+
+def test_both_configurations_take_annotations(chart):
+    objects = chart(webhookAnnotations={"admissions.enforcer/disabled": None, "a": "b"}, **WITH_CERT_MANAGER)
+    expected = {"a": "b", "cert-manager.io/inject-ca-from": f"{NAMESPACE}/draftmark"}
+    assert [each["metadata"]["annotations"] for each in objects.values() if "webhooks" in each] == [
+        expected
+    ] * 2
+
+
+@pytest.mark.parametrize("source", ["configMap", "secret"])
+def test_the_client_ca_is_mounted_where_the_flag_points(chart, source):
+    pod = pods(chart(clientCA={source: "callers", "key": "bundle.pem"}))[0]["spec"]
+    mount, volume = pod["containers"][0]["volumeMounts"][-1], pod["volumes"][-1]
+    assert f"--client-ca={mount['mountPath']}/bundle.pem" in pod["containers"][0]["args"]
+    assert mount["name"] == volume["name"]
+    assert volume[source].pop("items") == [{"key": "bundle.pem", "path": "bundle.pem"}]
+    assert [*volume[source].values()] == ["callers"]
+
+
+def test_nothing_is_looked_up_for_a_namespace_that_is_never_sent(chart):
+    args = containers(chart("policy", excludedNamespaces=["kube-system", "a"], **WITH_CERT_MANAGER))[0][
+        "args"
+    ]
+    assert [arg for arg in args if "namespace" in arg] == ["--namespace=policy", "--exclude-namespace=a"]
+
+
 def test_optional_values_can_be_null(chart):
     names = "imagePullSecrets resources config extraRules priorityClassName nodeSelector tolerations affinity"
-    objects = chart(**dict.fromkeys([*names.split(), "podLabels", "podAnnotations"]))
+    objects = chart(**dict.fromkeys([*names.split(), "podLabels", "podAnnotations", "webhookAnnotations"]))
     assert not {"nodeSelector", "priorityClassName"} & set(pods(objects)[0]["spec"])
     assert containers(objects)[0]["resources"] == {}
 
@@ -175,6 +235,11 @@ def test_optional_values_can_be_null(chart):
         ({"image": {"tag": 1.10}}, "tag"),
         ({"excludedNamespaces": ["sandbox-*"]}, "excludedNamespaces"),
         ({"certManager": {"issuerRef": {"kind": "ClusterIssuer"}}}, "name"),
+        ({"port": 443}, "port"),
+        ({"namedResources": {"extra": [{"apiGroups": ["*"], "resources": ["a"]}]}}, "apiGroups"),
+        ({"clientCA": {"configMap": "a", "secret": "b"}}, "give one or the other"),
+        ({"networkPolicy": {"enabled": True}}, "networkPolicy.from is empty"),
+        ({"networkPolicy": {"enabled": True, "from": [{}]}, "hostNetwork": True}, "host's network"),
         ({"config": {"exemt": {}}}, "exemt"),
         ({"config": {"rules": {"job-paralelism": "warn"}}}, 'unknown rule "job-paralelism"'),
         ({"config": {"rules": {"pod-fit": "fix"}}}, 'pod-fit: unknown mode "fix"; use one of off, warn'),

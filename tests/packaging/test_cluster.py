@@ -8,8 +8,9 @@ import pytest
 from hack.cluster import NAMESPACE, Webhook, identify, make_certs, wait_until
 from hack.cluster.crds import schemaless
 from hack.cluster.install import CONFIGURATIONS, set_in_every_hook, wait_until_called
-from tests.objects import job
-from tests.packaging.manifests import CERT_MANAGER, CHART, FAIL_CLOSED, MANIFESTS
+from tests.objects import config_map, deployment, draftmark, job, owner_reference
+from tests.packaging.manifests import CERT_MANAGER, CHART, FAIL_CLOSED, MANIFESTS, NAMED
+from tests.packaging.nodes import node_writes
 
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
 
@@ -34,7 +35,8 @@ def plane(private_plane):
     """Left with nothing that the next install could trip over. Namespaces stay, as they are slow to go."""
     yield private_plane
     kinds = (
-        ",".join(obj["kind"] for obj in CONFIGURATIONS) + ",ClusterRole,ClusterRoleBinding,Deployment,Secret"
+        ",".join(obj["kind"] for obj in CONFIGURATIONS)
+        + ",ClusterRole,ClusterRoleBinding,Deployment,Secret,FlowSchema,PriorityLevelConfiguration"
     )
     private_plane.kubectl("delete", kinds, "-A", "--wait=false", "-l", "app.kubernetes.io/name=draftmark")
 
@@ -43,9 +45,9 @@ def apply(plane, folder, *flags):
     assert plane.kubectl("apply", "-k", folder, *flags).stderr == ""  # Warnings go there.
 
 
-def serve(plane, namespace, tls_folder=""):
-    deployment = plane.api.get(identify("apps/v1", "Deployment", "draftmark", namespace)).check()
-    _, *args = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+def serve(plane, namespace, tls_folder="", config=None):
+    server = plane.api.get(identify("apps/v1", "Deployment", "draftmark", namespace)).check()
+    _, *args = server["spec"]["template"]["spec"]["containers"][0]["args"]
     only_in_a_pod = ("--bind", "--in-cluster", "--config", "--shutdown-delay")
     kept = [
         arg.replace("/etc/draftmark-tls", tls_folder) for arg in args if not arg.startswith(only_in_a_pod)
@@ -55,7 +57,8 @@ def serve(plane, namespace, tls_folder=""):
     return Webhook(
         *flags,
         f"--kubeconfig={plane.kubeconfig_for(namespace, 'draftmark')}",
-        config=plane.api.get(identify("v1", "ConfigMap", "draftmark", namespace)).body["data"]["config.yaml"],
+        config=config
+        or plane.api.get(identify("v1", "ConfigMap", "draftmark", namespace)).body["data"]["config.yaml"],
         host=service["clusterIP"],
         port=service["ports"][0]["port"],
     )
@@ -100,11 +103,90 @@ def test_failing_closed_refuses_writes_but_not_its_own_pods(plane):
     wait_until(lambda: "failed calling webhook" in plane.api.create(job(), dry_run=True).message, "a refusal")
 
     # Pods are held to the namespace's Pod Security level, and need the quota.
-    deployment = identify("apps/v1", "Deployment", "draftmark", NAMESPACE)
-    wait_until(lambda: plane.api.get(deployment).body["status"].get("replicas") == 2, "the webhook's pods")
+    server = identify("apps/v1", "Deployment", "draftmark", NAMESPACE)
+    wait_until(lambda: plane.api.get(server).body["status"].get("replicas") == 2, "the webhook's pods")
     audit = plane.kubectl("create", "job", "now", "--from=cronjob/draftmark-audit", "-n", NAMESPACE)
     assert audit.stderr == ""
     assert wait_until(lambda: plane.api.list("v1", "Pod", NAMESPACE, labelSelector="job-name=now"), "its pod")
+
+
+def test_a_node_can_come_up_while_we_fail_closed_and_its_writes_are_judged_when_we_are_back(plane):
+    apply(plane, FAIL_CLOSED, "--server-side", "--force-conflicts")
+    wait_until(lambda: "failed calling webhook" in plane.api.create(job(), dry_run=True).message, "a refusal")
+    writes = node_writes(plane)
+    assert {name: answer.message for name, write in writes.items() if not (answer := write()).ok} == {}
+
+    # A tenant still waits, and naming a node as a workload's owner is no way round.
+    node = {"apiVersion": "v1", "kind": "Node", "name": "a", "uid": "a"}
+    owned = config_map(ownerReferences=[owner_reference(plane.api.create(config_map("owner")).check())])
+    for waits in (owned, deployment(metadata={"ownerReferences": [node]})):
+        assert "failed calling webhook" in plane.api.create(waits, dry_run=True).message
+
+    with serve(plane, NAMESPACE):
+        wait_until(
+            lambda: "[owner-" in writes["a CNI's node"](name="absent").message, "the open hook to answer"
+        )
+        assert [name for name, write in writes.items() if "[owner-" not in write(name="absent").message] == []
+
+
+def test_named_resources_send_workloads_and_common_owned_kinds(plane):
+    apply(plane, NAMED, "--server-side", "--force-conflicts")
+    orphan = config_map(ownerReferences=[{"apiVersion": "v1", "kind": "Pod", "name": "gone", "uid": "gone"}])
+    with serve(plane, NAMESPACE):
+        assert_clamps_a_job(plane)
+        assert "[owner-missing]" in plane.api.create(orphan, dry_run=True).message
+
+
+def test_lookups_have_their_own_priority_level_and_teams_can_read_their_reports(plane):
+    apply(plane, MANIFESTS, "--server-side", "--force-conflicts")
+    token = plane.token_for(NAMESPACE, "draftmark")
+
+    def lookup_is_apart():
+        plane.kubectl("get", "--raw=/api/v1/namespaces/default", f"--token={token}", check=False)
+        return (
+            plane.metric("apiserver_flowcontrol_dispatched_requests_total", priority_level="draftmark")
+            > before
+        )
+
+    before = plane.metric("apiserver_flowcontrol_dispatched_requests_total", priority_level="draftmark")
+    wait_until(lookup_is_apart, "a lookup in the webhook's own level")
+
+    plane.define(schemaless("wgpolicyk8s.io", "PolicyReport", ("v1alpha2",)))
+    namespace, member = plane.new_namespace(), plane.api.as_user("member")
+    plane.kubectl("create", "rolebinding", "team", "--clusterrole=view", "--user=member", "-n", namespace)
+    reports = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/{}/policyreports"
+    wait_until(lambda: member.request("GET", reports.format(namespace)).ok, "the team's reports")
+    assert member.request("GET", reports.format("default")).status == 403
+
+
+def test_the_printed_registration_sends_a_declared_kind_and_grants_the_reads(plane, tmp_path):
+    plane.define(
+        schemaless("example.org", "Pipeline", ("v1",)),
+        schemaless("example.org", "Mouse", ("v1",), plural="mice"),
+    )
+    declared = {"apiVersion": "example.org/v1", "kind": "Pipeline", "pods": [{"template": "spec.driver"}]}
+    capacity = {"nodes": [{"allocatable": {"cpu": 4, "memory": "16Gi"}}]}
+    config = json.dumps({"workloads": [declared], "capacity": capacity})
+    (tmp_path / "config.yaml").write_text(config)
+    apply(plane, MANIFESTS, "--server-side", "--force-conflicts")
+    flags = ("--config", tmp_path / "config.yaml", "--cluster", "--kubeconfig", plane.kubeconfig)
+    printed = draftmark("registration", *flags)
+    assert (printed.returncode, printed.stderr) == (0, "")
+    plane.kubectl("apply", "--server-side", "-f", "-", input=printed.stdout)
+
+    container = {"name": "main", "resources": {"requests": {"cpu": 64}}}
+    pipeline = identify("example.org/v1", "Pipeline", "big") | {
+        "spec": {"driver": {"spec": {"containers": [container]}}}
+    }
+    orphan = config_map(
+        ownerReferences=[{"apiVersion": "example.org/v1", "kind": "Mouse", "name": "a", "uid": "a"}]
+    )
+    with serve(plane, NAMESPACE, config=config) as server:
+        wait_until(
+            lambda: "[pod-fit]" in "".join(plane.api.create(pipeline, dry_run=True).warnings), "a warning"
+        )
+        assert "[owner-missing]" in plane.api.create(orphan, dry_run=True).message
+        assert 'draftmark_watch_synced{kind="pipelines.example.org"} 1.0' in server.get("/metrics").text
 
 
 def test_cert_manager_takes_the_rights_away_and_its_pair_is_served(plane, tmp_path):

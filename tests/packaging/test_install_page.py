@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 
 import yaml
 
@@ -10,17 +12,18 @@ from hack.cluster import NAMESPACE
 from tests.packaging.manifests import CHART, MANIFESTS
 
 PAGE = (ROOT / "docs/install.md").read_text()
-KUSTOMIZATION, VALUES = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+KUSTOMIZATION, VALUES, *_ = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 
-def test_the_kustomization_combines_both_overlays_as_the_chart_does(chart, kustomize, tmp_path):
+def test_the_kustomization_combines_the_overlays_as_the_chart_does(chart, kustomize, tmp_path):
     relative = os.path.relpath(MANIFESTS, tmp_path)
     (tmp_path / "kustomization.yaml").write_text(KUSTOMIZATION.replace("../manifests", relative))
     built = kustomize(tmp_path)
     del built["Namespace", NAMESPACE]
     built["ConfigMap", "draftmark"]["data"]["config.yaml"] += "\n"  # Kustomize trims an inline patch.
     image, config = {"repository": "registry.example.com/draftmark"}, {"profile": "strict"}
-    assert built == chart(image=image, config=config, failurePolicy="Fail", certManager={"enabled": True})
+    switches = {name: {"enabled": True} for name in ("certManager", "namedResources")}
+    assert built == chart(image=image, config=config, failurePolicy="Fail", **switches)
 
 
 def test_the_values_file_renders(chart):
@@ -30,8 +33,21 @@ def test_the_values_file_renders(chart):
 
 def test_the_table_lists_every_value():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
-    groups = {name: values.pop(name) for name in ("image", "certManager", "audit")}
+    nested = "image namedResources flowSchema clientCA networkPolicy monitoring certManager audit"
+    groups = {name: values.pop(name) for name in nested.split()}
     names = {*values, *(f"{group}.{name}" for group, inner in groups.items() for name in inner)}
     table = PAGE.partition("| Value |")[2].partition("\n\n")[0]
     cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
     assert {name.strip("`") for cell in cells for name in cell.split(", ")} == names
+
+
+def test_the_line_for_bash_completes_a_command():
+    (line,) = re.findall(r"`(eval .*bash_source.*?)` \|", PAGE)
+    typed = (
+        'COMP_WORDS=(draftmark regi); COMP_CWORD=1; _draftmark_completion draftmark; echo "${COMPREPLY[@]}"'
+    )
+    env = os.environ | {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])}
+    result = subprocess.run(
+        ["bash", "-c", f"{line}; {typed}"], env=env, capture_output=True, text=True, timeout=120
+    )
+    assert (result.stdout, result.stderr) == ("registration\n", "")

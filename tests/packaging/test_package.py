@@ -91,6 +91,11 @@ def test_it_explains_a_rule_with_its_examples(draftmark, tmp_path):
     assert explain(RULES[0]) in shown
 
 
+def test_kubectl_finds_it_as_a_plugin(draftmark, tool, tmp_path):
+    shown = run("env", f"PATH={draftmark.parent}", tool("kubectl"), "draftmark", "rules", cwd=tmp_path)
+    assert RULES[0].summary in shown
+
+
 @pytest.mark.usefixtures("draftmark")
 def test_it_holds_every_file_of_the_package(home):
     def files(package):

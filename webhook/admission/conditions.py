@@ -2,21 +2,24 @@
 
 The cheapest call is none, so the API server sends only what some rule could fault. An error in a
 condition skips the hook when failing open and refuses the write when failing closed, so no expression
-here may raise on any object. Each hook has one condition, since the API server evaluates all of a list
-while `&&` stops at the first false.
+here may raise on any object, or pass the cost limit.
+
+Every write in the cluster pays for these, in two ways. Each step that is evaluated costs time, so the
+cheap and selective tests come first. And Kubernetes 1.30 plans the whole expression anew for each write,
+so it must also be short: a set of names is one string, and kinds share one list of fields.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable
 
+from webhook.admission import changes
+from webhook.admission.changes import MOST_ITEMS
 from webhook.engine import Plan
 from webhook.kube import kinds
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import EVERY_KIND, Kind
-from webhook.kube.owners import IDENTITY_FIELDS
-from webhook.kube.schema import Schema
-from webhook.kube.values import mapping
 from webhook.rules.leniency import ONLY_WARNED_KINDS, SCALING_CONTROLLERS
 
+_KUBE_SYSTEM = "system:serviceaccount:kube-system:"
 # Service accounts in kube-system. Others there, such as add-ons, are judged like anyone else.
 _CONTROLLERS = (
     "cronjob-controller",
@@ -37,75 +40,130 @@ _CONTROLLERS = (
     "statefulset-controller",
 )
 _CONTROL_PLANE = ("system:apiserver", "system:kube-controller-manager", "system:kube-scheduler")
-# Pairwise comparison of longer lists could pass the API server's CEL cost limit.
-_MOST_COMPARED_OWNERS = 50
+# With their subgroups, these hold the namespaced objects that make machines and pod networks.
+_NODE_GROUPS = (
+    "autoscaling.x-k8s.io",
+    "cilium.io",
+    "cluster.x-k8s.io",
+    "machine.openshift.io",
+    "machine.sapcloud.io",
+    "metal3.io",
+    "projectcalico.org",
+)
+# A search of a longer string could pass the cost limit.
+_LONGEST_API_VERSION = 320
 
-# Cheaper tests than "a field that we read changed", for the kinds that a rule can patch.
+_USER = "request.userInfo.?username.orValue('')"
+_HAS_OWNERS = "object.?metadata.?ownerReferences.hasValue()"
+_OWNERS = "object.metadata.ownerReferences"
+# Cheaper tests than "it changed", for the kinds that a rule can patch.
 _MAY_NEED_PATCH = {
     kinds.JOB: (
-        "object.?spec.?completions.orValue(0) >= 1 &&\n"
-        "  object.?spec.?parallelism.orValue(1) > object.spec.completions"
+        "has(object.spec.completions) &&\n"
+        "  object.spec.?parallelism.orValue(1) > object.spec.completions && object.spec.completions >= 1"
     ),
 }
+_IS_SCALE = "request.?subResource.orValue('') == 'scale'"
 # A Scale has no spec.replicas at zero.
 _SCALE_GROWS = "object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)"
 _SCALE_SHRINKS = _SCALE_GROWS.replace(" > ", " < ")
-_NON_BLOCKING_CONTROLLER = """\
-request.operation == 'CREATE' && object.?metadata.?ownerReferences.orValue([]).exists(owner,
-  owner.?controller.orValue(false) == true && owner.?blockOwnerDeletion.orValue(false) != true &&
-  !(owner.?apiVersion.orValue('') == 'v1' && owner.?kind.orValue('') == 'Node'))"""
+_NON_BLOCKING_CONTROLLER = f"""\
+{_HAS_OWNERS} && oldObject == null && (
+  size({_OWNERS}) > {MOST_ITEMS} || {_OWNERS}.exists(owner,
+    owner.?controller.orValue(false) == true && owner.?blockOwnerDeletion.orValue(false) != true &&
+    !(owner.?apiVersion.orValue('') == 'v1' && owner.?kind.orValue('') == 'Node')))"""
+_ADDS_AN_OWNER = f"{_HAS_OWNERS} && (oldObject == null ||\n  {changes.NEW_OWNER})"
 
 
-def validating_conditions(plan: Plan) -> dict[str, str]:
-    judged = (kind for kind in plan.judged if kind not in (EVERY_KIND, *ONLY_WARNED_KINDS))
-    by_kind = {kind: _changed(kind, plan) for kind in judged} | {kinds.SCALE: _SCALE_GROWS}
-    names = ",\n".join(f"  '{kind.group}/{kind.name}'" for kind in by_kind)
-    has_rules = f"request.kind.group + '/' + request.kind.kind in [\n{names}]"
-    could_object = f"({has_rules} && (oldObject == null || (\n{_by_kind(by_kind)}))) ||\n{_adds_an_owner()}"
-    return {"a-rule-could-object": f"{_not_the_control_plane()} &&\n({could_object})"}
+def judged_kinds(plan: Plan) -> list[Kind]:
+    """Those that the `validate` hook gets for their own sake."""
+    return sorted(plan.judged.keys() - {EVERY_KIND, kinds.SCALE, *ONLY_WARNED_KINDS})
 
 
-def advising_conditions(plan: Plan) -> dict[str, str]:
-    """A workload can always shrink and a limit can always change. An autoscaler's shrinking is not sent."""
-    is_autoscaler = f"request.userInfo.?username.orValue('').matches('^({SCALING_CONTROLLERS})$')"
-    by_kind = {kinds.SCALE: f"{_SCALE_SHRINKS} &&\n  !{is_autoscaler}"}
-    for kind in filter(plan.judged.__contains__, ONLY_WARNED_KINDS):
-        # One that adds an owner goes to the other hook.
-        by_kind[kind] = f"(oldObject == null || {_changed(kind, plan)}) &&\n  !{_adds_an_owner()}"
-    return {"a-rule-could-warn": f"{_not_the_control_plane()} &&\n({_by_kind(by_kind)})"}
+def patched_kinds(plan: Plan) -> list[Kind]:
+    return sorted({kind for rule in plan.rules for kind in rule.patches} - {EVERY_KIND})
 
 
-def mutating_conditions(plan: Plan) -> dict[str, str]:
-    patched = dict.fromkeys(kind for rule in plan.rules for kind in rule.patches if kind != EVERY_KIND)
-    by_kind = {kind: f"oldObject == null || {_changed(kind, plan)}" for kind in patched}
-    by_kind |= {
-        kind: f"({test}) &&\n  ({by_kind[kind]})" for kind, test in _MAY_NEED_PATCH.items() if kind in patched
-    }
-    could_patch = f"({_NON_BLOCKING_CONTROLLER}) ||\n({_by_kind(by_kind)})"
-    # A CronJob's Jobs are clamped too.
-    sender = f"{_is(kinds.JOB)} ||\n{_not_the_control_plane()}"
-    return {"a-rule-could-patch": f"({could_patch}) &&\n({sender})"}
+def could_object(plan: Plan) -> str:
+    judged = judged_kinds(plan)
+    # Their images change with every release, which no rule reads.
+    workloads = [kind for kind in judged if kind in plan.workload_kinds and is_built_in_group(kind.group)]
+    others = changes.of_content(plan.judged[kind] for kind in judged if kind not in workloads)
+    in_workload = changes.of_workload(plan.judged[kind] for kind in workloads)
+    return _could_object(judged, f"{_is_among(workloads)} ?\n  {in_workload} :\n  {others}")
 
 
-def _not_the_control_plane() -> str:
-    users = [*_CONTROL_PLANE, *(f"system:serviceaccount:kube-system:{name}" for name in _CONTROLLERS)]
-    listed = ",\n".join(f"  '{user}'" for user in users)
+def could_object_for_a_node(plan: Plan) -> str:
+    """Such writes are few, so any change of their content is sent."""
+    judged = judged_kinds(plan)
+    changed = changes.of_content(plan.judged[kind] for kind in judged)
+    return f"({needed_by_nodes(plan)}) &&\n{_could_object(judged, changed)}"
+
+
+def _could_object(judged: Collection[Kind], changed: str) -> str:
+    sent = [*judged, kinds.SCALE]
     return (
-        "!('system:nodes' in request.userInfo.?groups.orValue([])) &&\n"
-        f"!(request.userInfo.?username.orValue('') in [\n{listed}])"
+        f"({_has_rules(sent)} && (oldObject == null || (\n"
+        f"  {_IS_SCALE} ? {_SCALE_GROWS} :\n  {changed})) ||\n"
+        f"{_ADDS_AN_OWNER}) &&\n{_not_the_control_plane()}"
     )
 
 
-def _adds_an_owner() -> str:
-    new, old = "object.metadata.ownerReferences", "oldObject.metadata.ownerReferences"
-    same = " && ".join(f"a.?{field} == b.?{field}" for field in IDENTITY_FIELDS)
+def could_warn(plan: Plan) -> str:
+    """A workload can always shrink and a limit can always change. An autoscaler's shrinking is not sent."""
+    limits = changes.of_content(plan.judged[kind] for kind in ONLY_WARNED_KINDS if kind in plan.judged)
     return (
-        f"(object.?metadata.?ownerReferences.orValue([]) != [] && (\n"
-        f"  oldObject == null || !has({old}) ||\n"
-        f"  {new} != {old} && (\n"
-        f"    size({new}) > size({old}) ||\n"
-        f"    size({old}) > {_MOST_COMPARED_OWNERS} ||\n"
-        f"    {new}.exists(a, !{old}.exists(b,\n      {same})))))"
+        f"({_IS_SCALE} ? {_SCALE_SHRINKS} &&\n  !{_USER}.matches('^({SCALING_CONTROLLERS})$') :\n"
+        # One that adds an owner goes to the other hook.
+        f"  (oldObject == null || {limits}) &&\n  !({_ADDS_AN_OWNER})) &&\n{_not_the_control_plane()}"
+    )
+
+
+def could_patch(plan: Plan) -> str:
+    patched = patched_kinds(plan)
+    candidates = " ||\n  ".join(
+        f"{_is(kind)} && {_MAY_NEED_PATCH[kind]}" if kind in _MAY_NEED_PATCH else _is(kind)
+        for kind in patched
+    )
+    changed = changes.of_content(plan.judged[kind] for kind in patched)
+    return (
+        f"(({candidates or 'false'}) &&\n  (oldObject == null || {changed}) ||\n"
+        f"{_NON_BLOCKING_CONTROLLER}) &&\n"
+        # A CronJob's Jobs are clamped too.
+        f"({_is(kinds.JOB)} ||\n{_not_the_control_plane()})"
+    )
+
+
+def needed_by_nodes(plan: Plan) -> str:
+    """A write that a new node may be waiting for. If it waited for us in turn, we could never start."""
+    groups = f"'{' '.join(_NODE_GROUPS)}'.split(' ')"
+    return (
+        f"!object.?metadata.?namespace.hasValue() || {_USER}.startsWith('{_KUBE_SYSTEM}') ||\n"
+        f"({_HAS_OWNERS} && size({_OWNERS}) <= {MOST_ITEMS} &&\n"
+        # An owner is anyone's to write, so it takes no workload past a closed hook.
+        f"  !{_is_among(judged_kinds(plan))} && (\n"
+        f"  {_OWNERS}.exists(owner, owner.?kind.orValue('') == 'Node') ||\n"
+        f"  {groups}.exists(group,\n"
+        f"    request.kind.group.endsWith(group) ||\n"
+        f"    {_OWNERS}.exists(owner, size(owner.?apiVersion.orValue('')) < {_LONGEST_API_VERSION} &&\n"
+        "      owner.?apiVersion.orValue('').contains(group + '/')))))"
+    )
+
+
+def may_wait_for_a_verdict(plan: Plan) -> str:
+    return f"!({needed_by_nodes(plan)})"
+
+
+def may_wait_for_a_patch(plan: Plan) -> str:
+    return f"{_is_among(patched_kinds(plan))} ||\n{may_wait_for_a_verdict(plan)}"
+
+
+def _not_the_control_plane() -> str:
+    users = " ".join([*_CONTROL_PLANE, *_CONTROLLERS])
+    return (
+        f"(!{_USER}.startsWith('system:') ||\n"
+        "  !('system:nodes' in request.userInfo.?groups.orValue([])) &&\n"
+        f"  !({_USER}.replace('{_KUBE_SYSTEM}', '') in\n    '{users}'.split(' ')))"
     )
 
 
@@ -113,46 +171,16 @@ def _is(kind: Kind) -> str:
     return f"request.kind.kind == '{kind.name}' && request.kind.group == '{kind.group}'"
 
 
-def _by_kind(conditions: Mapping[Kind, str]) -> str:
-    return "".join(f"{_is(kind)} ? (\n  {condition}) :\n" for kind, condition in conditions.items()) + "false"
+def _has_rules(sent: Collection[Kind]) -> str:
+    """The name alone rules out most kinds, and the group alone lets a Job in, with no string built."""
+    names = _words(sorted({kind.name for kind in sent}))
+    return f"{names}.contains(request.kind.kind) && (request.kind.group == 'batch' ||\n  {_is_among(sent)})"
 
 
-def _changed(kind: Kind, plan: Plan) -> str:
-    """Whether an UPDATE changes a field that a rule reads."""
-    schema = mapping(plan.judged[kind])
-    metadata = {
-        name: inner
-        for name, inner in mapping(schema.get("metadata")).items()
-        if name in ("annotations", "labels")
-    }
-    content = {name: inner for name, inner in schema.items() if name not in ("metadata", "status")}
-    if is_built_in_group(kind.group):
-        return _differs({**content, "metadata": metadata}, depth=99)
-    # The API server has checked the types of a built-in kind. Inside a custom resource anything may
-    # stand, so only the fields directly under `spec` are safe to select.
-    malformed = "[object, oldObject].exists(o, has(o.spec) && type(o.spec) == list)"
-    differs = f"object.?spec != oldObject.?spec && (\n  {malformed} ||\n  {_differs(content, depth=2)})"
-    return f"{differs} ||\n  {_differs({'metadata': metadata}, depth=99)}" if metadata else differs
+def _is_among(wanted: Iterable[Kind]) -> str:
+    listed = _words(f"{kind.group}/{kind.name}" for kind in wanted)
+    return f"{listed}.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ')"
 
 
-def _differs(schema: Schema, depth: int) -> str:
-    # `map` applies the one list of fields to both objects.
-    fields = ",\n    ".join(_selections("o", schema, depth))
-    return (
-        f"[[object, oldObject].map(o, [\n    {fields}])].exists(pair, pair[0] != pair[1])"
-        if fields
-        else "false"
-    )
-
-
-def _selections(value: str, schema: Schema, depth: int) -> Iterator[str]:
-    if depth and isinstance(schema, dict):
-        for name in sorted(schema):
-            step = f".?{name}" if name.isidentifier() else f"[?'{name}']"
-            yield from _selections(value + step, schema[name], depth - 1)
-    elif depth and isinstance(schema, list) and isinstance(schema[0], dict):
-        # One level into the items is enough to ignore a new image or variable.
-        fields = ", ".join(_selections("item", schema[0], 1))
-        yield f"optional.of(dyn({value}.orValue([]).map(item, [{fields}])))"
-    else:
-        yield value
+def _words(words: Iterable[str]) -> str:
+    return f"' {' '.join(words)} '"

@@ -1,9 +1,11 @@
 """The webhook configurations, made from what the rules declare."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 
-from webhook.admission.conditions import advising_conditions, mutating_conditions, validating_conditions
+from webhook.admission import conditions
 from webhook.engine import Plan
+from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.kinds import BALANCER, Kind
 from webhook.kube.values import Object
 from webhook.rules.leniency import ONLY_WARNED_KINDS
@@ -13,45 +15,88 @@ NAMESPACE = "draftmark-system"
 PORT = 8443
 # Never sent, with the webhook's own namespace, so that it cannot block the cluster's repair or its own.
 SYSTEM_NAMESPACES = ("kube-system", "kube-node-lease")
+# AKS would otherwise edit each namespaceSelector, and the next server-side apply would conflict.
+_ANNOTATIONS = {"admissions.enforcer/disabled": "true"}
 _TIMEOUT_SECONDS = 3
 _WRITES = ("CREATE", "UPDATE")
+# The garbage collector ignores Events, and GKE Autopilot refuses hooks on several cluster-scoped kinds.
+_COMMONLY_OWNED = [kind for kind, namespaced in IS_NAMESPACED.items() if namespaced and kind.name != "Event"]
+
+# The custom kinds that a cluster serves, each with the name of its resource.
+Installed = Mapping[Kind, str]
+NONE_INSTALLED: Installed = MappingProxyType({})
 
 
-def configurations(plan: Plan, namespace: str = NAMESPACE) -> list[Object]:
-    """Both, failing open. They hold no caBundle, so applying them again keeps the one in the cluster.
+def configurations(
+    plan: Plan,
+    namespace: str = NAMESPACE,
+    *,
+    fail_closed: bool = False,
+    named: bool = False,
+    installed: Installed = NONE_INSTALLED,
+) -> list[Object]:
+    """Both. They hold no caBundle, so applying them again keeps the one in the cluster.
 
-    The rules match every resource, because any object can have an owner, and the matchConditions do the
-    narrowing. An object costs at most one call in each phase.
+    Unless they are `named`, the rules match every resource, because any object can have an owner, and the
+    matchConditions do the narrowing. An object costs at most one call in each phase.
     """
-    everything = _rule("*", ["*"], _WRITES)
+
+    def rules_for(kinds: Iterable[Kind], operations: Sequence[str], suffix: str = "") -> list[Object]:
+        return [
+            _rule(group, [each + suffix for each in plurals], operations)
+            for group, plurals in by_group(kinds, plan, installed).items()
+        ]
+
+    def everything(*operations: str) -> list[Object]:
+        listed = [*conditions.judged_kinds(plan), *_COMMONLY_OWNED, *installed]
+        return rules_for(listed, operations) if named else [_rule("*", ["*"], operations)]
+
+    def hook(role: str, rules: list[Object], tests: Mapping[str, str]) -> Object:
+        return _hook(role, namespace, rules, tests)
+
     # "*" matches no subresource, so no request matches two rules.
-    scales = _rules_for([*plan.workload_kinds.scalable, BALANCER], "/scale", ("UPDATE",))
-    limits = _rules_for([kind for kind in ONLY_WARNED_KINDS if kind in plan.judged], "", _WRITES)
-    mutate = _hook("mutate", "/mutate", namespace, [everything], mutating_conditions(plan))
-    validate = _hook("validate", "/validate", namespace, [everything, *scales], validating_conditions(plan))
+    scales = rules_for([*plan.workload_kinds.scalable, BALANCER], ("UPDATE",), "/scale")
+    limits = rules_for([kind for kind in ONLY_WARNED_KINDS if kind in plan.judged], _WRITES)
+    patched = [*everything("CREATE"), *rules_for(conditions.patched_kinds(plan), ("UPDATE",))]
+    judged = [*everything(*_WRITES), *scales]
+    mutate = hook("mutate", patched, {"a-rule-could-patch": conditions.could_patch(plan)})
+    validate = hook("validate", judged, {"a-rule-could-object": conditions.could_object(plan)})
     # For the writes that are only ever warned of. It stays open when the others fail closed.
-    advise = _hook("advise", "/validate", namespace, [*limits, *scales], advising_conditions(plan))
+    always_open = [hook("advise", [*limits, *scales], {"a-rule-could-warn": conditions.could_warn(plan)})]
+    if fail_closed:
+        _close(mutate, conditions.may_wait_for_a_patch(plan))
+        _close(validate, conditions.may_wait_for_a_verdict(plan))
+        # It judges what `validate` now leaves out. Each hook that matches costs every write some time.
+        always_open.append(
+            hook("nodes", judged, {"a-node-may-wait": conditions.could_object_for_a_node(plan)})
+        )
     return [
         _configuration("MutatingWebhookConfiguration", [mutate | {"reinvocationPolicy": "Never"}]),
-        _configuration("ValidatingWebhookConfiguration", [validate, advise]),
+        _configuration("ValidatingWebhookConfiguration", [validate, *always_open]),
     ]
+
+
+def _close(hook: Object, may_wait: str) -> None:
+    hook["failurePolicy"] = "Fail"
+    hook["matchConditions"].append({"name": "no-node-waits", "expression": may_wait})
 
 
 def _configuration(kind: str, hooks: list[Object]) -> Object:
     return {
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": kind,
-        "metadata": {"name": NAME},
+        "metadata": {"name": NAME, "annotations": {**_ANNOTATIONS}},
         "webhooks": hooks,
     }
 
 
-def _hook(role: str, path: str, namespace: str, rules: list[Object], conditions: Mapping[str, str]) -> Object:
+def _hook(role: str, namespace: str, rules: list[Object], tests: Mapping[str, str]) -> Object:
     left_out = {
         "key": "kubernetes.io/metadata.name",
         "operator": "NotIn",
-        "values": [*SYSTEM_NAMESPACES, namespace],
+        "values": [*dict.fromkeys([*SYSTEM_NAMESPACES, namespace])],
     }
+    path = "/mutate" if role == "mutate" else "/validate"
     return {
         "name": f"{role}.{NAME}.{namespace}.svc",
         "admissionReviewVersions": ["v1"],
@@ -61,23 +106,16 @@ def _hook(role: str, path: str, namespace: str, rules: list[Object], conditions:
         "sideEffects": "None",
         "namespaceSelector": {"matchExpressions": [left_out]},
         "rules": rules,
-        "matchConditions": [{"name": name, "expression": test} for name, test in conditions.items()],
+        "matchConditions": [{"name": name, "expression": test} for name, test in tests.items()],
     }
 
 
-def by_group(kinds: Iterable[Kind]) -> dict[str, list[str]]:
+def by_group(kinds: Iterable[Kind], plan: Plan, installed: Installed) -> dict[str, list[str]]:
     """The kinds' resources, sorted."""
     groups: dict[str, list[str]] = {}
     for kind in sorted(set(kinds)):
-        groups.setdefault(kind.group, []).append(kind.plural)
+        groups.setdefault(kind.group, []).append(installed.get(kind) or plan.workload_kinds.plural(kind))
     return groups
-
-
-def _rules_for(kinds: Iterable[Kind], suffix: str, operations: Sequence[str]) -> list[Object]:
-    return [
-        _rule(group, [each + suffix for each in plurals], operations)
-        for group, plurals in by_group(kinds).items()
-    ]
 
 
 def _rule(group: str, resources: list[str], operations: Sequence[str]) -> Object:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from webhook.admission.registration import by_group
+from webhook.admission.registration import NAME, NAMESPACE, NONE_INSTALLED, Installed, by_group
 from webhook.engine import Plan
 from webhook.engine.plan import NEVER_WATCHED
 from webhook.kube.discovery import is_built_in_group
@@ -10,6 +10,10 @@ from webhook.kube.kinds import EVERY_KIND, NODE, Kind
 from webhook.kube.values import Object
 from webhook.rules.model import Stage
 
+_RBAC = "rbac.authorization.k8s.io"
+_AUDIT = f"{NAME}-audit"
+# For `overrides` by label, which a config can gain at any time.
+_NAMESPACES = Kind("", "Namespace")
 # Common owners that `view` leaves out. Secrets stay out.
 _OWNERS = {
     "": "persistentvolumes podtemplates",
@@ -40,30 +44,69 @@ _REPORTS = {
 }
 
 
-def webhook_rights(plan: Plan) -> list[Object]:
+def roles(plan: Plan, installed: Installed = NONE_INSTALLED) -> list[Object]:
+    """The ClusterRole of each account, which has the account's name."""
+    rights = {NAME: webhook_rights(plan, installed), _AUDIT: audit_rights(plan, installed)}
+    return [_rbac("ClusterRole", name, rules=rules) for name, rules in rights.items()]
+
+
+def bindings(namespace: str = NAMESPACE) -> list[Object]:
+    return [
+        _rbac(
+            "ClusterRoleBinding",
+            name,
+            roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": role},
+            subjects=[{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+        )
+        for account in (NAME, _AUDIT)
+        for name, role in ((account, account), (f"{account}-view", "view"))
+    ]
+
+
+def _rbac(kind: str, name: str, **fields: object) -> Object:
+    return {"apiVersion": f"{_RBAC}/v1", "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def webhook_rights(plan: Plan, installed: Installed = NONE_INSTALLED) -> list[Object]:
     needs = plan.needs(Stage.ADMISSION)
-    watched = (needs.listed - NEVER_WATCHED) | ({NODE} if needs.nodes else set())
+    watched = (needs.listed - NEVER_WATCHED) | {_NAMESPACES} | ({NODE} if needs.nodes else set())
     # A custom kind that has rules is a likely owner too.
-    fetched = {*needs.fields, *_custom(plan.judged)} - watched
-    return [*_rules(("get", "list", "watch"), watched), *_rules(("get",), fetched, _OWNERS)]
+    fetched = {*needs.fields, *_custom(plan.judged), *installed} - watched
+    return [
+        *_rules(("get", "list", "watch"), by_group(watched, plan, installed)),
+        *_rules(("get",), by_group(fetched, plan, installed), _OWNERS),
+        # Before pod-fit says that no node offers an extended resource.
+        *_rules(("list",), {"resource.k8s.io": ["deviceclasses"]}),
+        # To say when a declared kind is not sent.
+        _get_ours("admissionregistration.k8s.io", "validatingwebhookconfigurations"),
+    ]
 
 
-def audit_rights(plan: Plan) -> list[Object]:
+def audit_rights(plan: Plan, installed: Installed = NONE_INSTALLED) -> list[Object]:
     """`get` confirms a miss before it is reported. The audit can change no report but its own."""
     reported = (kind for rule in plan.rules_of(Stage.AUDIT) for kind in plan.reads(rule))
+    listed = {*plan.needs(Stage.AUDIT).fields, *_custom(reported), *installed, _NAMESPACES}
     return [
-        *_rules(("get", "list"), {*plan.needs(Stage.AUDIT).fields, *_custom(reported)}, _OWNERS, _OWNED),
+        *_rules(("get", "list"), by_group(listed, plan, installed), _OWNERS, _OWNED),
+        # For --config-from-cluster.
+        _get_ours("", "configmaps"),
         _REPORTS | {"verbs": ["get", "list", "create"]},
         _REPORTS | {"resourceNames": ["draftmark"], "verbs": ["update", "delete"]},
     ]
+
+
+def _get_ours(group: str, resource: str) -> Object:
+    return {"apiGroups": [group], "resources": [resource], "resourceNames": [NAME], "verbs": ["get"]}
 
 
 def _custom(kinds: Iterable[Kind]) -> list[Kind]:
     return [kind for kind in kinds if kind != EVERY_KIND and not is_built_in_group(kind.group)]
 
 
-def _rules(verbs: Sequence[str], kinds: Iterable[Kind], *tables: Mapping[str, str]) -> list[Object]:
-    groups = {group: set(plurals) for group, plurals in by_group(kinds).items()}
+def _rules(
+    verbs: Sequence[str], resources: Mapping[str, list[str]], *tables: Mapping[str, str]
+) -> list[Object]:
+    groups = {group: set(plurals) for group, plurals in resources.items()}
     for table in tables:
         for group, plurals in table.items():
             groups.setdefault(group, set()).update(plurals.split())

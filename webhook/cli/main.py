@@ -13,7 +13,7 @@ import click
 from webhook.errors import UsageError
 from webhook.text import printable
 
-_COMMANDS = ("serve", "check", "audit", "estimate", "rules", "certs")
+_COMMANDS = ("serve", "check", "audit", "estimate", "rules", "registration", "certs")
 
 
 class _Commands(click.Group):

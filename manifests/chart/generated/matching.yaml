@@ -4,78 +4,192 @@ mutate:
   - apiGroups: ['*']
     apiVersions: ['*']
     resources: ['*']
-    operations: [CREATE, UPDATE]
+    operations: [CREATE]
     scope: '*'
-  matchConditions:
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [batch]
+    apiVersions: ['*']
+    resources: [jobs]
+    operations: [UPDATE]
+    scope: '*'
+  namedRules:
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [configmaps, endpoints, limitranges, persistentvolumeclaims, pods, podtemplates, replicationcontrollers,
+      resourcequotas, secrets, services, serviceaccounts]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [advancedcronjobs, broadcastjobs, clonesets, daemonsets, imagelistpulljobs, imagepulljobs, statefulsets,
+      uniteddeployments]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [autoscaling]
+    apiVersions: ['*']
+    resources: [horizontalpodautoscalers]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [autoscaling.k8s.io]
+    apiVersions: ['*']
+    resources: [verticalpodautoscalers]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [batch]
+    apiVersions: ['*']
+    resources: [cronjobs, jobs]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [batch.volcano.sh]
+    apiVersions: ['*']
+    resources: [jobs]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [coordination.k8s.io]
+    apiVersions: ['*']
+    resources: [leases]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [discovery.k8s.io]
+    apiVersions: ['*']
+    resources: [endpointslices]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [extra.invalid]
+    apiVersions: ['*']
+    resources: [extras]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [jobset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [jobsets]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [keda.sh]
+    apiVersions: ['*']
+    resources: [scaledjobs, scaledobjects]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [mpijobs, pytorchjobs, tfjobs]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [networking.k8s.io]
+    apiVersions: ['*']
+    resources: [ingresses, networkpolicies]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [policy]
+    apiVersions: ['*']
+    resources: [poddisruptionbudgets]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [policy.kruise.io]
+    apiVersions: ['*']
+    resources: [podunavailablebudgets]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [ray.io]
+    apiVersions: ['*']
+    resources: [rayclusters, rayjobs, rayservices]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [rbac.authorization.k8s.io]
+    apiVersions: ['*']
+    resources: [roles, rolebindings]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [scheduling.k8s.io]
+    apiVersions: ['*']
+    resources: [priorityclasses]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [storage.k8s.io]
+    apiVersions: ['*']
+    resources: [csistoragecapacities]
+    operations: [CREATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [batch]
+    apiVersions: ['*']
+    resources: [jobs]
+    operations: [UPDATE]
+    scope: '*'
+  conditions:
   - name: a-rule-could-patch
     expression: |-
-      ((request.operation == 'CREATE' && object.?metadata.?ownerReferences.orValue([]).exists(owner,
-        owner.?controller.orValue(false) == true && owner.?blockOwnerDeletion.orValue(false) != true &&
-        !(owner.?apiVersion.orValue('') == 'v1' && owner.?kind.orValue('') == 'Node'))) ||
-      (request.kind.kind == 'Job' && request.kind.group == 'batch' ? (
-        (object.?spec.?completions.orValue(0) >= 1 &&
-        object.?spec.?parallelism.orValue(1) > object.spec.completions) &&
-        (oldObject == null || [[object, oldObject].map(o, [
-          o.?metadata.?annotations[?'argocd.argoproj.io/hook'],
-          o.?metadata.?annotations[?'helm.sh/hook'],
-          o.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
-          o.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
-          o.?spec.?completions,
-          o.?spec.?managedBy,
-          o.?spec.?parallelism,
-          o.?spec.?scheduling,
-          o.?spec.?selector,
-          o.?spec.?suspend,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'Balancer' && request.kind.group == 'balancer.x-k8s.io' ? (
-        oldObject == null || object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?policy,
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?targets])].exists(pair, pair[0] != pair[1]))) :
-      false)) &&
+      ((request.kind.kind == 'Balancer' && request.kind.group == 'balancer.x-k8s.io' ||
+        request.kind.kind == 'Job' && request.kind.group == 'batch' && has(object.spec.completions) &&
+        object.spec.?parallelism.orValue(1) > object.spec.completions && object.spec.completions >= 1) &&
+        (oldObject == null || (size(object) > 50 || size(object) < size(oldObject) ||
+          object.exists(key, key != 'metadata' && key != 'status' && object[?key] != oldObject[?key]) ||
+          object.?metadata.?annotations[?'argocd.argoproj.io/hook'] !=
+            oldObject.?metadata.?annotations[?'argocd.argoproj.io/hook'] ||
+          object.?metadata.?annotations[?'helm.sh/hook'] !=
+            oldObject.?metadata.?annotations[?'helm.sh/hook'] ||
+          object.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'] !=
+            oldObject.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'] ||
+          object.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] !=
+            oldObject.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'])) ||
+      object.?metadata.?ownerReferences.hasValue() && oldObject == null && (
+        size(object.metadata.ownerReferences) > 50 || object.metadata.ownerReferences.exists(owner,
+          owner.?controller.orValue(false) == true && owner.?blockOwnerDeletion.orValue(false) != true &&
+          !(owner.?apiVersion.orValue('') == 'v1' && owner.?kind.orValue('') == 'Node')))) &&
       (request.kind.kind == 'Job' && request.kind.group == 'batch' ||
-      !('system:nodes' in request.userInfo.?groups.orValue([])) &&
-      !(request.userInfo.?username.orValue('') in [
-        'system:apiserver',
-        'system:kube-controller-manager',
-        'system:kube-scheduler',
-        'system:serviceaccount:kube-system:cronjob-controller',
-        'system:serviceaccount:kube-system:daemon-set-controller',
-        'system:serviceaccount:kube-system:deployment-controller',
-        'system:serviceaccount:kube-system:endpoint-controller',
-        'system:serviceaccount:kube-system:endpointslice-controller',
-        'system:serviceaccount:kube-system:endpointslicemirroring-controller',
-        'system:serviceaccount:kube-system:ephemeral-volume-controller',
-        'system:serviceaccount:kube-system:generic-garbage-collector',
-        'system:serviceaccount:kube-system:job-controller',
-        'system:serviceaccount:kube-system:namespace-controller',
-        'system:serviceaccount:kube-system:node-controller',
-        'system:serviceaccount:kube-system:pod-garbage-collector',
-        'system:serviceaccount:kube-system:replicaset-controller',
-        'system:serviceaccount:kube-system:replication-controller',
-        'system:serviceaccount:kube-system:resource-claim-controller',
-        'system:serviceaccount:kube-system:statefulset-controller']))
+      (!request.userInfo.?username.orValue('').startsWith('system:') ||
+        !('system:nodes' in request.userInfo.?groups.orValue([])) &&
+        !(request.userInfo.?username.orValue('').replace('system:serviceaccount:kube-system:', '') in
+          'system:apiserver system:kube-controller-manager system:kube-scheduler cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller namespace-controller node-controller pod-garbage-collector replicaset-controller replication-controller resource-claim-controller statefulset-controller'.split(' '))))
+  - name: no-node-waits
+    expression: |-
+      ' balancer.x-k8s.io/Balancer batch/Job '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ') ||
+      !(!object.?metadata.?namespace.hasValue() || request.userInfo.?username.orValue('').startsWith('system:serviceaccount:kube-system:') ||
+      (object.?metadata.?ownerReferences.hasValue() && size(object.metadata.ownerReferences) <= 50 &&
+        !' /Pod /ReplicationController apps/DaemonSet apps/Deployment apps/ReplicaSet apps/StatefulSet apps.kruise.io/AdvancedCronJob apps.kruise.io/BroadcastJob apps.kruise.io/CloneSet apps.kruise.io/DaemonSet apps.kruise.io/ImageListPullJob apps.kruise.io/ImagePullJob apps.kruise.io/StatefulSet apps.kruise.io/UnitedDeployment apps.openshift.io/DeploymentConfig argoproj.io/Rollout autoscaling/HorizontalPodAutoscaler autoscaling.k8s.io/VerticalPodAutoscaler balancer.x-k8s.io/Balancer batch/CronJob batch/Job batch.volcano.sh/Job declared.invalid/DeclaredKind jobset.x-k8s.io/JobSet keda.sh/ScaledJob keda.sh/ScaledObject kubeflow.org/MPIJob kubeflow.org/PyTorchJob kubeflow.org/TFJob leaderworkerset.x-k8s.io/LeaderWorkerSet policy/PodDisruptionBudget policy.kruise.io/PodUnavailableBudget ray.io/RayCluster ray.io/RayJob ray.io/RayService scheduling.k8s.io/PriorityClass '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ') && (
+        object.metadata.ownerReferences.exists(owner, owner.?kind.orValue('') == 'Node') ||
+        'autoscaling.x-k8s.io cilium.io cluster.x-k8s.io machine.openshift.io machine.sapcloud.io metal3.io projectcalico.org'.split(' ').exists(group,
+          request.kind.group.endsWith(group) ||
+          object.metadata.ownerReferences.exists(owner, size(owner.?apiVersion.orValue('')) < 320 &&
+            owner.?apiVersion.orValue('').contains(group + '/'))))))
 validate:
   rules:
   - apiGroups: ['*']
@@ -113,6 +227,11 @@ validate:
     resources: [balancers/scale]
     operations: [UPDATE]
     scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds/scale]
+    operations: [UPDATE]
+    scope: '*'
   - apiGroups: [kubeflow.org]
     apiVersions: ['*']
     resources: [pytorchjobs/scale]
@@ -123,491 +242,257 @@ validate:
     resources: [leaderworkersets/scale]
     operations: [UPDATE]
     scope: '*'
-  matchConditions:
+  namedRules:
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [configmaps, endpoints, limitranges, persistentvolumeclaims, pods, podtemplates, replicationcontrollers,
+      resourcequotas, secrets, services, serviceaccounts]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [advancedcronjobs, broadcastjobs, clonesets, daemonsets, imagelistpulljobs, imagepulljobs, statefulsets,
+      uniteddeployments]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [autoscaling]
+    apiVersions: ['*']
+    resources: [horizontalpodautoscalers]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [autoscaling.k8s.io]
+    apiVersions: ['*']
+    resources: [verticalpodautoscalers]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [batch]
+    apiVersions: ['*']
+    resources: [cronjobs, jobs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [batch.volcano.sh]
+    apiVersions: ['*']
+    resources: [jobs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [coordination.k8s.io]
+    apiVersions: ['*']
+    resources: [leases]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [discovery.k8s.io]
+    apiVersions: ['*']
+    resources: [endpointslices]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [extra.invalid]
+    apiVersions: ['*']
+    resources: [extras]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [jobset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [jobsets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [keda.sh]
+    apiVersions: ['*']
+    resources: [scaledjobs, scaledobjects]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [mpijobs, pytorchjobs, tfjobs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [networking.k8s.io]
+    apiVersions: ['*']
+    resources: [ingresses, networkpolicies]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [policy]
+    apiVersions: ['*']
+    resources: [poddisruptionbudgets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [policy.kruise.io]
+    apiVersions: ['*']
+    resources: [podunavailablebudgets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [ray.io]
+    apiVersions: ['*']
+    resources: [rayclusters, rayjobs, rayservices]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [rbac.authorization.k8s.io]
+    apiVersions: ['*']
+    resources: [roles, rolebindings]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [scheduling.k8s.io]
+    apiVersions: ['*']
+    resources: [priorityclasses]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [storage.k8s.io]
+    apiVersions: ['*']
+    resources: [csistoragecapacities]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [replicationcontrollers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [clonesets/scale, statefulsets/scale, uniteddeployments/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [pytorchjobs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  conditions:
   - name: a-rule-could-object
     expression: |-
-      !('system:nodes' in request.userInfo.?groups.orValue([])) &&
-      !(request.userInfo.?username.orValue('') in [
-        'system:apiserver',
-        'system:kube-controller-manager',
-        'system:kube-scheduler',
-        'system:serviceaccount:kube-system:cronjob-controller',
-        'system:serviceaccount:kube-system:daemon-set-controller',
-        'system:serviceaccount:kube-system:deployment-controller',
-        'system:serviceaccount:kube-system:endpoint-controller',
-        'system:serviceaccount:kube-system:endpointslice-controller',
-        'system:serviceaccount:kube-system:endpointslicemirroring-controller',
-        'system:serviceaccount:kube-system:ephemeral-volume-controller',
-        'system:serviceaccount:kube-system:generic-garbage-collector',
-        'system:serviceaccount:kube-system:job-controller',
-        'system:serviceaccount:kube-system:namespace-controller',
-        'system:serviceaccount:kube-system:node-controller',
-        'system:serviceaccount:kube-system:pod-garbage-collector',
-        'system:serviceaccount:kube-system:replicaset-controller',
-        'system:serviceaccount:kube-system:replication-controller',
-        'system:serviceaccount:kube-system:resource-claim-controller',
-        'system:serviceaccount:kube-system:statefulset-controller']) &&
-      ((request.kind.group + '/' + request.kind.kind in [
-        '/Pod',
-        'apps/Deployment',
-        'apps/StatefulSet',
-        'apps/ReplicaSet',
-        '/ReplicationController',
-        'apps.kruise.io/CloneSet',
-        'apps.kruise.io/StatefulSet',
-        'apps/DaemonSet',
-        'apps.kruise.io/DaemonSet',
-        'batch/Job',
-        'apps.kruise.io/BroadcastJob',
-        'batch/CronJob',
-        'apps.kruise.io/AdvancedCronJob',
-        'argoproj.io/Rollout',
-        'apps.kruise.io/UnitedDeployment',
-        'apps.openshift.io/DeploymentConfig',
-        'leaderworkerset.x-k8s.io/LeaderWorkerSet',
-        'jobset.x-k8s.io/JobSet',
-        'keda.sh/ScaledJob',
-        'kubeflow.org/PyTorchJob',
-        'kubeflow.org/TFJob',
-        'kubeflow.org/MPIJob',
-        'ray.io/RayCluster',
-        'ray.io/RayJob',
-        'ray.io/RayService',
-        'batch.volcano.sh/Job',
-        'balancer.x-k8s.io/Balancer',
-        'apps.kruise.io/ImagePullJob',
-        'apps.kruise.io/ImageListPullJob',
-        'policy.kruise.io/PodUnavailableBudget',
-        'policy/PodDisruptionBudget',
-        'autoscaling/Scale',
-        'keda.sh/ScaledObject',
-        'autoscaling/HorizontalPodAutoscaler',
-        'autoscaling.k8s.io/VerticalPodAutoscaler',
-        'scheduling.k8s.io/PriorityClass'] && (oldObject == null || (
-      request.kind.kind == 'Pod' && request.kind.group == '' ? (
-        [[object, oldObject].map(o, [
-          o.?metadata.?labels,
-          o.?spec.?activeDeadlineSeconds,
-          o.?spec.?affinity,
-          optional.of(dyn(o.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?nodeName,
-          o.?spec.?nodeSelector,
-          o.?spec.?overhead,
-          o.?spec.?priorityClassName,
-          o.?spec.?resources.?limits,
-          o.?spec.?resources.?requests,
-          o.?spec.?runtimeClassName,
-          o.?spec.?schedulingGates,
-          o.?spec.?serviceAccount,
-          o.?spec.?serviceAccountName,
-          o.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'Deployment' && request.kind.group == 'apps' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?strategy.?rollingUpdate.?maxSurge,
-          o.?spec.?strategy.?rollingUpdate.?maxUnavailable,
-          o.?spec.?strategy.?type,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'StatefulSet' && request.kind.group == 'apps' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected]))),
-          o.?spec.?updateStrategy.?rollingUpdate.?maxUnavailable,
-          optional.of(dyn(o.?spec.?volumeClaimTemplates.orValue([]).map(item, [item.?metadata])))])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'ReplicationController' && request.kind.group == '' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'CloneSet' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?scaleStrategy,
-          o.?spec.?selector,
-          o.?spec.?template,
-          o.?spec.?updateStrategy,
-          o.?spec.?volumeClaimTemplates])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'StatefulSet' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?scaleStrategy,
-          o.?spec.?selector,
-          o.?spec.?template,
-          o.?spec.?updateStrategy,
-          o.?spec.?volumeClaimTemplates])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'DaemonSet' && request.kind.group == 'apps' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?selector,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected]))),
-          o.?spec.?updateStrategy.?rollingUpdate.?maxSurge,
-          o.?spec.?updateStrategy.?rollingUpdate.?maxUnavailable,
-          o.?spec.?updateStrategy.?type])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'DaemonSet' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?burstReplicas,
-          o.?spec.?selector,
-          o.?spec.?template,
-          o.?spec.?updateStrategy])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'Job' && request.kind.group == 'batch' ? (
-        [[object, oldObject].map(o, [
-          o.?metadata.?annotations[?'argocd.argoproj.io/hook'],
-          o.?metadata.?annotations[?'helm.sh/hook'],
-          o.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
-          o.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
-          o.?spec.?completions,
-          o.?spec.?managedBy,
-          o.?spec.?parallelism,
-          o.?spec.?scheduling,
+      (' AdvancedCronJob Balancer BroadcastJob CloneSet CronJob DaemonSet DeclaredKind Deployment DeploymentConfig HorizontalPodAutoscaler ImageListPullJob ImagePullJob Job JobSet LeaderWorkerSet MPIJob Pod PodDisruptionBudget PodUnavailableBudget PriorityClass PyTorchJob RayCluster RayJob RayService ReplicaSet ReplicationController Rollout Scale ScaledJob ScaledObject StatefulSet TFJob UnitedDeployment VerticalPodAutoscaler '.contains(request.kind.kind) && (request.kind.group == 'batch' ||
+        ' /Pod /ReplicationController apps/DaemonSet apps/Deployment apps/ReplicaSet apps/StatefulSet apps.kruise.io/AdvancedCronJob apps.kruise.io/BroadcastJob apps.kruise.io/CloneSet apps.kruise.io/DaemonSet apps.kruise.io/ImageListPullJob apps.kruise.io/ImagePullJob apps.kruise.io/StatefulSet apps.kruise.io/UnitedDeployment apps.openshift.io/DeploymentConfig argoproj.io/Rollout autoscaling/HorizontalPodAutoscaler autoscaling.k8s.io/VerticalPodAutoscaler balancer.x-k8s.io/Balancer batch/CronJob batch/Job batch.volcano.sh/Job declared.invalid/DeclaredKind jobset.x-k8s.io/JobSet keda.sh/ScaledJob keda.sh/ScaledObject kubeflow.org/MPIJob kubeflow.org/PyTorchJob kubeflow.org/TFJob leaderworkerset.x-k8s.io/LeaderWorkerSet policy/PodDisruptionBudget policy.kruise.io/PodUnavailableBudget ray.io/RayCluster ray.io/RayJob ray.io/RayService scheduling.k8s.io/PriorityClass autoscaling/Scale '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ')) && (oldObject == null || (
+        request.?subResource.orValue('') == 'scale' ? object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0) :
+        ' /Pod /ReplicationController apps/DaemonSet apps/Deployment apps/ReplicaSet apps/StatefulSet batch/CronJob batch/Job '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ') ?
+        [[object, oldObject].map(o, [o.spec.?jobTemplate.orValue(o)].map(w,
+          [w.spec.?template.?spec.orValue(w.spec)].map(p, [
           o.?spec.?selector,
           o.?spec.?suspend,
-          o.?spec.?template.?metadata.?labels,
-          o.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?template.?spec.?nodeName,
-          o.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?template.?spec.?overhead,
-          o.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected])))])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'BroadcastJob' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?completionPolicy,
-          o.?spec.?failurePolicy,
-          o.?spec.?parallelism,
-          o.?spec.?paused,
-          o.?spec.?selector,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'CronJob' && request.kind.group == 'batch' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?jobTemplate.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
-          o.?spec.?jobTemplate.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
-          o.?spec.?jobTemplate.?spec.?completions,
-          o.?spec.?jobTemplate.?spec.?managedBy,
-          o.?spec.?jobTemplate.?spec.?parallelism,
-          o.?spec.?jobTemplate.?spec.?scheduling,
-          o.?spec.?jobTemplate.?spec.?suspend,
-          o.?spec.?jobTemplate.?spec.?template.?metadata.?labels,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?activeDeadlineSeconds,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?affinity,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?containers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources]))),
-          o.?spec.?jobTemplate.?spec.?template.?spec.?hostNetwork,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?initContainers.orValue([]).map(item, [item.?env, item.?envFrom, item.?name, item.?ports, item.?resources, item.?restartPolicy]))),
-          o.?spec.?jobTemplate.?spec.?template.?spec.?nodeName,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?nodeSelector,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?overhead,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?priorityClassName,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?resources.?limits,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?resources.?requests,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?runtimeClassName,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?schedulingGates,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?serviceAccount,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?serviceAccountName,
-          o.?spec.?jobTemplate.?spec.?template.?spec.?tolerations,
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?topologySpreadConstraints.orValue([]).map(item, [item.?topologyKey, item.?whenUnsatisfiable]))),
-          optional.of(dyn(o.?spec.?jobTemplate.?spec.?template.?spec.?volumes.orValue([]).map(item, [item.?configMap, item.?name, item.?persistentVolumeClaim, item.?projected]))),
-          o.?spec.?selector,
-          o.?spec.?suspend])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'AdvancedCronJob' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?paused,
-          o.?spec.?selector,
-          o.?spec.?template])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'Rollout' && request.kind.group == 'argoproj.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?strategy,
-          o.?spec.?template,
-          o.?spec.?workloadRef])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'UnitedDeployment' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?template,
-          o.?spec.?topology])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'DeploymentConfig' && request.kind.group == 'apps.openshift.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?strategy,
-          o.?spec.?template,
-          o.?spec.?test])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'LeaderWorkerSet' && request.kind.group == 'leaderworkerset.x-k8s.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?leaderWorkerTemplate,
-          o.?spec.?replicas,
-          o.?spec.?rolloutStrategy,
-          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'JobSet' && request.kind.group == 'jobset.x-k8s.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?replicatedJobs,
-          o.?spec.?selector,
-          o.?spec.?suspend])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'ScaledJob' && request.kind.group == 'keda.sh' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?jobTargetRef,
-          o.?spec.?maxReplicaCount,
-          o.?spec.?minReplicaCount,
-          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'PyTorchJob' && request.kind.group == 'kubeflow.org' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?elasticPolicy,
-          o.?spec.?pytorchReplicaSpecs,
-          o.?spec.?runPolicy,
-          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'TFJob' && request.kind.group == 'kubeflow.org' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?runPolicy,
-          o.?spec.?selector,
-          o.?spec.?tfReplicaSpecs])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'MPIJob' && request.kind.group == 'kubeflow.org' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?mpiReplicaSpecs,
-          o.?spec.?runPolicy,
-          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'RayCluster' && request.kind.group == 'ray.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?enableInTreeAutoscaling,
-          o.?spec.?headGroupSpec,
-          o.?spec.?selector,
-          o.?spec.?suspend,
-          o.?spec.?workerGroupSpecs])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'RayJob' && request.kind.group == 'ray.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?clusterSelector,
-          o.?spec.?rayClusterSpec,
-          o.?spec.?selector,
-          o.?spec.?shutdownAfterJobFinishes,
-          o.?spec.?submissionMode,
-          o.?spec.?submitterPodTemplate,
-          o.?spec.?suspend])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'RayService' && request.kind.group == 'ray.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?rayClusterConfig,
-          o.?spec.?selector])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'Job' && request.kind.group == 'batch.volcano.sh' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?selector,
-          o.?spec.?tasks])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'Balancer' && request.kind.group == 'balancer.x-k8s.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?policy,
-          o.?spec.?replicas,
-          o.?spec.?selector,
-          o.?spec.?targets])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'ImagePullJob' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?parallelism])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'ImageListPullJob' && request.kind.group == 'apps.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?parallelism])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'PodUnavailableBudget' && request.kind.group == 'policy.kruise.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?maxUnavailable,
-          o.?spec.?minAvailable])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'PodDisruptionBudget' && request.kind.group == 'policy' ? (
-        [[object, oldObject].map(o, [
-          o.?spec.?maxUnavailable,
-          o.?spec.?minAvailable,
-          optional.of(dyn(o.?spec.?selector.?matchExpressions.orValue([]).map(item, [item.?key, item.?operator, item.?values]))),
-          o.?spec.?selector.?matchLabels])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'Scale' && request.kind.group == 'autoscaling' ? (
-        object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)) :
-      request.kind.kind == 'ScaledObject' && request.kind.group == 'keda.sh' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?advanced,
-          o.?spec.?maxReplicaCount,
-          o.?spec.?minReplicaCount,
-          o.?spec.?scaleTargetRef,
-          o.?spec.?triggers])].exists(pair, pair[0] != pair[1])) ||
-        [[object, oldObject].map(o, [
-          o.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership']])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'HorizontalPodAutoscaler' && request.kind.group == 'autoscaling' ? (
-        [[object, oldObject].map(o, [
-          o.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'],
-          o.?spec.?maxReplicas,
-          optional.of(dyn(o.?spec.?metrics.orValue([]).map(item, [item.?containerResource, item.?resource, item.?type]))),
-          o.?spec.?minReplicas,
-          o.?spec.?scaleTargetRef.?apiVersion,
-          o.?spec.?scaleTargetRef.?kind,
-          o.?spec.?scaleTargetRef.?name,
-          o.?spec.?targetCPUUtilizationPercentage])].exists(pair, pair[0] != pair[1])) :
-      request.kind.kind == 'VerticalPodAutoscaler' && request.kind.group == 'autoscaling.k8s.io' ? (
-        object.?spec != oldObject.?spec && (
-        [object, oldObject].exists(o, has(o.spec) && type(o.spec) == list) ||
-        [[object, oldObject].map(o, [
-          o.?spec.?resourcePolicy,
-          o.?spec.?targetRef,
-          o.?spec.?updatePolicy])].exists(pair, pair[0] != pair[1]))) :
-      request.kind.kind == 'PriorityClass' && request.kind.group == 'scheduling.k8s.io' ? (
-        [[object, oldObject].map(o, [
-          o.?globalDefault,
-          o.?value])].exists(pair, pair[0] != pair[1])) :
-      false))) ||
-      (object.?metadata.?ownerReferences.orValue([]) != [] && (
-        oldObject == null || !has(oldObject.metadata.ownerReferences) ||
+          w.?metadata.?annotations[?'argocd.argoproj.io/hook'],
+          w.?metadata.?annotations[?'helm.sh/hook'],
+          w.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
+          w.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
+          w.?metadata.?labels,
+          w.?spec.?completions,
+          w.?spec.?managedBy,
+          w.?spec.?parallelism,
+          w.?spec.?replicas,
+          w.?spec.?scheduling,
+          w.?spec.?selector,
+          w.?spec.?strategy.?rollingUpdate.?maxSurge,
+          w.?spec.?strategy.?rollingUpdate.?maxUnavailable,
+          w.?spec.?strategy.?type,
+          w.?spec.?suspend,
+          w.?spec.?template.?metadata.?labels,
+          w.?spec.?updateStrategy.?rollingUpdate.?maxSurge,
+          w.?spec.?updateStrategy.?rollingUpdate.?maxUnavailable,
+          w.?spec.?updateStrategy.?type,
+          w.?spec.?volumeClaimTemplates,
+          p.?activeDeadlineSeconds,
+          p.?affinity,
+          p.?hostNetwork,
+          p.?nodeName,
+          p.?nodeSelector,
+          p.?overhead,
+          p.?priorityClassName,
+          p.?resources.?limits,
+          p.?resources.?requests,
+          p.?runtimeClassName,
+          p.?schedulingGates,
+          p.?serviceAccount,
+          p.?serviceAccountName,
+          p.?tolerations,
+          p.?topologySpreadConstraints,
+          p.?volumes,
+          optional.of(dyn([p.?containers.orValue([]), p.?initContainers.orValue([])].map(all,
+            size(all) > 50 ? all : dyn(all.map(c, [
+              optional.of(size(c.?env.orValue([])) > 50 ? c.env :
+                dyn(c.?env.orValue([]).map(e, has(e.valueFrom), e.valueFrom))), c.?envFrom, c.?name, c.?ports, c.?resources, c.?restartPolicy])))))])))].exists(pair, pair[0] != pair[1]) :
+        (size(object) > 50 || size(object) < size(oldObject) ||
+          object.exists(key, key != 'metadata' && key != 'status' && object[?key] != oldObject[?key]) ||
+          object.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'] !=
+            oldObject.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'] ||
+          object.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] !=
+            oldObject.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership']))) ||
+      object.?metadata.?ownerReferences.hasValue() && (oldObject == null ||
+        !has(oldObject.metadata.ownerReferences) ||
         object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (
           size(object.metadata.ownerReferences) > size(oldObject.metadata.ownerReferences) ||
           size(oldObject.metadata.ownerReferences) > 50 ||
           object.metadata.ownerReferences.exists(a, !oldObject.metadata.ownerReferences.exists(b,
-            a.?apiVersion == b.?apiVersion && a.?kind == b.?kind && a.?name == b.?name && a.?uid == b.?uid))))))
+            [a.?apiVersion, a.?kind, a.?name, a.?uid] == [b.?apiVersion, b.?kind, b.?name, b.?uid]))))) &&
+      (!request.userInfo.?username.orValue('').startsWith('system:') ||
+        !('system:nodes' in request.userInfo.?groups.orValue([])) &&
+        !(request.userInfo.?username.orValue('').replace('system:serviceaccount:kube-system:', '') in
+          'system:apiserver system:kube-controller-manager system:kube-scheduler cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller namespace-controller node-controller pod-garbage-collector replicaset-controller replication-controller resource-claim-controller statefulset-controller'.split(' ')))
+  - name: no-node-waits
+    expression: |-
+      !(!object.?metadata.?namespace.hasValue() || request.userInfo.?username.orValue('').startsWith('system:serviceaccount:kube-system:') ||
+      (object.?metadata.?ownerReferences.hasValue() && size(object.metadata.ownerReferences) <= 50 &&
+        !' /Pod /ReplicationController apps/DaemonSet apps/Deployment apps/ReplicaSet apps/StatefulSet apps.kruise.io/AdvancedCronJob apps.kruise.io/BroadcastJob apps.kruise.io/CloneSet apps.kruise.io/DaemonSet apps.kruise.io/ImageListPullJob apps.kruise.io/ImagePullJob apps.kruise.io/StatefulSet apps.kruise.io/UnitedDeployment apps.openshift.io/DeploymentConfig argoproj.io/Rollout autoscaling/HorizontalPodAutoscaler autoscaling.k8s.io/VerticalPodAutoscaler balancer.x-k8s.io/Balancer batch/CronJob batch/Job batch.volcano.sh/Job declared.invalid/DeclaredKind jobset.x-k8s.io/JobSet keda.sh/ScaledJob keda.sh/ScaledObject kubeflow.org/MPIJob kubeflow.org/PyTorchJob kubeflow.org/TFJob leaderworkerset.x-k8s.io/LeaderWorkerSet policy/PodDisruptionBudget policy.kruise.io/PodUnavailableBudget ray.io/RayCluster ray.io/RayJob ray.io/RayService scheduling.k8s.io/PriorityClass '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ') && (
+        object.metadata.ownerReferences.exists(owner, owner.?kind.orValue('') == 'Node') ||
+        'autoscaling.x-k8s.io cilium.io cluster.x-k8s.io machine.openshift.io machine.sapcloud.io metal3.io projectcalico.org'.split(' ').exists(group,
+          request.kind.group.endsWith(group) ||
+          object.metadata.ownerReferences.exists(owner, size(owner.?apiVersion.orValue('')) < 320 &&
+            owner.?apiVersion.orValue('').contains(group + '/'))))))
 advise:
   rules:
   - apiGroups: ['']
@@ -645,6 +530,11 @@ advise:
     resources: [balancers/scale]
     operations: [UPDATE]
     scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds/scale]
+    operations: [UPDATE]
+    scope: '*'
   - apiGroups: [kubeflow.org]
     apiVersions: ['*']
     resources: [pytorchjobs/scale]
@@ -655,53 +545,338 @@ advise:
     resources: [leaderworkersets/scale]
     operations: [UPDATE]
     scope: '*'
-  matchConditions:
+  namedRules:
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [limitranges, resourcequotas]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [replicationcontrollers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [clonesets/scale, statefulsets/scale, uniteddeployments/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [pytorchjobs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  conditions:
   - name: a-rule-could-warn
     expression: |-
-      !('system:nodes' in request.userInfo.?groups.orValue([])) &&
-      !(request.userInfo.?username.orValue('') in [
-        'system:apiserver',
-        'system:kube-controller-manager',
-        'system:kube-scheduler',
-        'system:serviceaccount:kube-system:cronjob-controller',
-        'system:serviceaccount:kube-system:daemon-set-controller',
-        'system:serviceaccount:kube-system:deployment-controller',
-        'system:serviceaccount:kube-system:endpoint-controller',
-        'system:serviceaccount:kube-system:endpointslice-controller',
-        'system:serviceaccount:kube-system:endpointslicemirroring-controller',
-        'system:serviceaccount:kube-system:ephemeral-volume-controller',
-        'system:serviceaccount:kube-system:generic-garbage-collector',
-        'system:serviceaccount:kube-system:job-controller',
-        'system:serviceaccount:kube-system:namespace-controller',
-        'system:serviceaccount:kube-system:node-controller',
-        'system:serviceaccount:kube-system:pod-garbage-collector',
-        'system:serviceaccount:kube-system:replicaset-controller',
-        'system:serviceaccount:kube-system:replication-controller',
-        'system:serviceaccount:kube-system:resource-claim-controller',
-        'system:serviceaccount:kube-system:statefulset-controller']) &&
-      (request.kind.kind == 'Scale' && request.kind.group == 'autoscaling' ? (
-        object.?spec.?replicas.orValue(0) < oldObject.?spec.?replicas.orValue(0) &&
-        !request.userInfo.?username.orValue('').matches('^(system:kube-controller-manager|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:(balancer-controller|keda-operator)))$')) :
-      request.kind.kind == 'LimitRange' && request.kind.group == '' ? (
-        (oldObject == null || [[object, oldObject].map(o, [
-          optional.of(dyn(o.?spec.?limits.orValue([]).map(item, [item.?default, item.?defaultRequest, item.?max, item.?maxLimitRequestRatio, item.?min, item.?type])))])].exists(pair, pair[0] != pair[1])) &&
-        !(object.?metadata.?ownerReferences.orValue([]) != [] && (
-        oldObject == null || !has(oldObject.metadata.ownerReferences) ||
+      (request.?subResource.orValue('') == 'scale' ? object.?spec.?replicas.orValue(0) < oldObject.?spec.?replicas.orValue(0) &&
+        !request.userInfo.?username.orValue('').matches('^(system:kube-controller-manager|system:serviceaccount:(kube-system:horizontal-pod-autoscaler|[^:]+:(balancer-controller|keda-operator)))$') :
+        (oldObject == null || (size(object) > 50 || size(object) < size(oldObject) ||
+          object.exists(key, key != 'metadata' && key != 'status' && object[?key] != oldObject[?key]))) &&
+        !(object.?metadata.?ownerReferences.hasValue() && (oldObject == null ||
+        !has(oldObject.metadata.ownerReferences) ||
         object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (
           size(object.metadata.ownerReferences) > size(oldObject.metadata.ownerReferences) ||
           size(oldObject.metadata.ownerReferences) > 50 ||
           object.metadata.ownerReferences.exists(a, !oldObject.metadata.ownerReferences.exists(b,
-            a.?apiVersion == b.?apiVersion && a.?kind == b.?kind && a.?name == b.?name && a.?uid == b.?uid)))))) :
-      request.kind.kind == 'ResourceQuota' && request.kind.group == '' ? (
-        (oldObject == null || [[object, oldObject].map(o, [
-          o.?spec.?hard,
-          optional.of(dyn(o.?spec.?scopeSelector.?matchExpressions.orValue([]).map(item, [item.?operator, item.?scopeName, item.?values]))),
-          o.?spec.?scopes])].exists(pair, pair[0] != pair[1])) &&
-        !(object.?metadata.?ownerReferences.orValue([]) != [] && (
-        oldObject == null || !has(oldObject.metadata.ownerReferences) ||
+            [a.?apiVersion, a.?kind, a.?name, a.?uid] == [b.?apiVersion, b.?kind, b.?name, b.?uid])))))) &&
+      (!request.userInfo.?username.orValue('').startsWith('system:') ||
+        !('system:nodes' in request.userInfo.?groups.orValue([])) &&
+        !(request.userInfo.?username.orValue('').replace('system:serviceaccount:kube-system:', '') in
+          'system:apiserver system:kube-controller-manager system:kube-scheduler cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller namespace-controller node-controller pod-garbage-collector replicaset-controller replication-controller resource-claim-controller statefulset-controller'.split(' ')))
+nodes:
+  rules:
+  - apiGroups: ['*']
+    apiVersions: ['*']
+    resources: ['*']
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [replicationcontrollers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [clonesets/scale, statefulsets/scale, uniteddeployments/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [pytorchjobs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  namedRules:
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [configmaps, endpoints, limitranges, persistentvolumeclaims, pods, podtemplates, replicationcontrollers,
+      resourcequotas, secrets, services, serviceaccounts]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [advancedcronjobs, broadcastjobs, clonesets, daemonsets, imagelistpulljobs, imagepulljobs, statefulsets,
+      uniteddeployments]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [autoscaling]
+    apiVersions: ['*']
+    resources: [horizontalpodautoscalers]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [autoscaling.k8s.io]
+    apiVersions: ['*']
+    resources: [verticalpodautoscalers]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [batch]
+    apiVersions: ['*']
+    resources: [cronjobs, jobs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [batch.volcano.sh]
+    apiVersions: ['*']
+    resources: [jobs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [coordination.k8s.io]
+    apiVersions: ['*']
+    resources: [leases]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [discovery.k8s.io]
+    apiVersions: ['*']
+    resources: [endpointslices]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [extra.invalid]
+    apiVersions: ['*']
+    resources: [extras]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [jobset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [jobsets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [keda.sh]
+    apiVersions: ['*']
+    resources: [scaledjobs, scaledobjects]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [mpijobs, pytorchjobs, tfjobs]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [networking.k8s.io]
+    apiVersions: ['*']
+    resources: [ingresses, networkpolicies]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [policy]
+    apiVersions: ['*']
+    resources: [poddisruptionbudgets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [policy.kruise.io]
+    apiVersions: ['*']
+    resources: [podunavailablebudgets]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [ray.io]
+    apiVersions: ['*']
+    resources: [rayclusters, rayjobs, rayservices]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [rbac.authorization.k8s.io]
+    apiVersions: ['*']
+    resources: [roles, rolebindings]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [scheduling.k8s.io]
+    apiVersions: ['*']
+    resources: [priorityclasses]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: [storage.k8s.io]
+    apiVersions: ['*']
+    resources: [csistoragecapacities]
+    operations: [CREATE, UPDATE]
+    scope: '*'
+  - apiGroups: ['']
+    apiVersions: ['*']
+    resources: [replicationcontrollers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps]
+    apiVersions: ['*']
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ['*']
+    resources: [clonesets/scale, statefulsets/scale, uniteddeployments/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [apps.openshift.io]
+    apiVersions: ['*']
+    resources: [deploymentconfigs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [argoproj.io]
+    apiVersions: ['*']
+    resources: [rollouts/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [balancer.x-k8s.io]
+    apiVersions: ['*']
+    resources: [balancers/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [declared.invalid]
+    apiVersions: ['*']
+    resources: [declaredkinds/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [kubeflow.org]
+    apiVersions: ['*']
+    resources: [pytorchjobs/scale]
+    operations: [UPDATE]
+    scope: '*'
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    apiVersions: ['*']
+    resources: [leaderworkersets/scale]
+    operations: [UPDATE]
+    scope: '*'
+  conditions:
+  - name: a-node-may-wait
+    expression: |-
+      (!object.?metadata.?namespace.hasValue() || request.userInfo.?username.orValue('').startsWith('system:serviceaccount:kube-system:') ||
+      (object.?metadata.?ownerReferences.hasValue() && size(object.metadata.ownerReferences) <= 50 &&
+        !' /Pod /ReplicationController apps/DaemonSet apps/Deployment apps/ReplicaSet apps/StatefulSet apps.kruise.io/AdvancedCronJob apps.kruise.io/BroadcastJob apps.kruise.io/CloneSet apps.kruise.io/DaemonSet apps.kruise.io/ImageListPullJob apps.kruise.io/ImagePullJob apps.kruise.io/StatefulSet apps.kruise.io/UnitedDeployment apps.openshift.io/DeploymentConfig argoproj.io/Rollout autoscaling/HorizontalPodAutoscaler autoscaling.k8s.io/VerticalPodAutoscaler balancer.x-k8s.io/Balancer batch/CronJob batch/Job batch.volcano.sh/Job declared.invalid/DeclaredKind jobset.x-k8s.io/JobSet keda.sh/ScaledJob keda.sh/ScaledObject kubeflow.org/MPIJob kubeflow.org/PyTorchJob kubeflow.org/TFJob leaderworkerset.x-k8s.io/LeaderWorkerSet policy/PodDisruptionBudget policy.kruise.io/PodUnavailableBudget ray.io/RayCluster ray.io/RayJob ray.io/RayService scheduling.k8s.io/PriorityClass '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ') && (
+        object.metadata.ownerReferences.exists(owner, owner.?kind.orValue('') == 'Node') ||
+        'autoscaling.x-k8s.io cilium.io cluster.x-k8s.io machine.openshift.io machine.sapcloud.io metal3.io projectcalico.org'.split(' ').exists(group,
+          request.kind.group.endsWith(group) ||
+          object.metadata.ownerReferences.exists(owner, size(owner.?apiVersion.orValue('')) < 320 &&
+            owner.?apiVersion.orValue('').contains(group + '/')))))) &&
+      (' AdvancedCronJob Balancer BroadcastJob CloneSet CronJob DaemonSet DeclaredKind Deployment DeploymentConfig HorizontalPodAutoscaler ImageListPullJob ImagePullJob Job JobSet LeaderWorkerSet MPIJob Pod PodDisruptionBudget PodUnavailableBudget PriorityClass PyTorchJob RayCluster RayJob RayService ReplicaSet ReplicationController Rollout Scale ScaledJob ScaledObject StatefulSet TFJob UnitedDeployment VerticalPodAutoscaler '.contains(request.kind.kind) && (request.kind.group == 'batch' ||
+        ' /Pod /ReplicationController apps/DaemonSet apps/Deployment apps/ReplicaSet apps/StatefulSet apps.kruise.io/AdvancedCronJob apps.kruise.io/BroadcastJob apps.kruise.io/CloneSet apps.kruise.io/DaemonSet apps.kruise.io/ImageListPullJob apps.kruise.io/ImagePullJob apps.kruise.io/StatefulSet apps.kruise.io/UnitedDeployment apps.openshift.io/DeploymentConfig argoproj.io/Rollout autoscaling/HorizontalPodAutoscaler autoscaling.k8s.io/VerticalPodAutoscaler balancer.x-k8s.io/Balancer batch/CronJob batch/Job batch.volcano.sh/Job declared.invalid/DeclaredKind jobset.x-k8s.io/JobSet keda.sh/ScaledJob keda.sh/ScaledObject kubeflow.org/MPIJob kubeflow.org/PyTorchJob kubeflow.org/TFJob leaderworkerset.x-k8s.io/LeaderWorkerSet policy/PodDisruptionBudget policy.kruise.io/PodUnavailableBudget ray.io/RayCluster ray.io/RayJob ray.io/RayService scheduling.k8s.io/PriorityClass autoscaling/Scale '.contains(' ' + request.kind.group + '/' + request.kind.kind + ' ')) && (oldObject == null || (
+        request.?subResource.orValue('') == 'scale' ? object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0) :
+        (size(object) > 50 || size(object) < size(oldObject) ||
+          object.exists(key, key != 'metadata' && key != 'status' && object[?key] != oldObject[?key]) ||
+          object.?metadata.?annotations[?'argocd.argoproj.io/hook'] !=
+            oldObject.?metadata.?annotations[?'argocd.argoproj.io/hook'] ||
+          object.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'] !=
+            oldObject.?metadata.?annotations[?'autoscaling.alpha.kubernetes.io/metrics'] ||
+          object.?metadata.?annotations[?'helm.sh/hook'] !=
+            oldObject.?metadata.?annotations[?'helm.sh/hook'] ||
+          object.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'] !=
+            oldObject.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'] ||
+          object.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] !=
+            oldObject.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] ||
+          object.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] !=
+            oldObject.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] ||
+          object.?metadata.?labels !=
+            oldObject.?metadata.?labels))) ||
+      object.?metadata.?ownerReferences.hasValue() && (oldObject == null ||
+        !has(oldObject.metadata.ownerReferences) ||
         object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (
           size(object.metadata.ownerReferences) > size(oldObject.metadata.ownerReferences) ||
           size(oldObject.metadata.ownerReferences) > 50 ||
           object.metadata.ownerReferences.exists(a, !oldObject.metadata.ownerReferences.exists(b,
-            a.?apiVersion == b.?apiVersion && a.?kind == b.?kind && a.?name == b.?name && a.?uid == b.?uid)))))) :
-      false)
+            [a.?apiVersion, a.?kind, a.?name, a.?uid] == [b.?apiVersion, b.?kind, b.?name, b.?uid]))))) &&
+      (!request.userInfo.?username.orValue('').startsWith('system:') ||
+        !('system:nodes' in request.userInfo.?groups.orValue([])) &&
+        !(request.userInfo.?username.orValue('').replace('system:serviceaccount:kube-system:', '') in
+          'system:apiserver system:kube-controller-manager system:kube-scheduler cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller namespace-controller node-controller pod-garbage-collector replicaset-controller replication-controller resource-claim-controller statefulset-controller'.split(' ')))

@@ -26,7 +26,8 @@ subjects:
 {{- define "draftmark.account" -}}
 {{- $root := first . }}
 {{- $name := index . 1 }}
-{{- $rules := get ($root.Files.Get "generated/roles.yaml" | fromYaml) $name -}}
+{{- $generated := get ($root.Files.Get "generated/roles.yaml" | fromYaml) $name }}
+{{- $rules := include "draftmark.rules" (list $root $generated) | fromJsonArray -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -34,3 +34,14 @@ rules:
 {{- end }}
 ---
 {{ include "draftmark.clusterRoleBinding" (list . "draftmark-certs" "draftmark-certs" "draftmark") }}
+---
+# Joins `view`, and so `edit` and `admin`: a team can read the reports of its own namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "draftmark.clusterMetadata" "draftmark-reports" | nindent 2 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [openreports.io, wgpolicyk8s.io]
+    resources: [reports, policyreports]
+    verbs: [get, list, watch]

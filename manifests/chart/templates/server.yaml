@@ -1,4 +1,9 @@
 {{- $selector := include "draftmark.selector" "webhook" }}
+{{- $clientCA := .Values.clientCA }}
+{{- $hasClientCA := or $clientCA.configMap $clientCA.secret }}
+{{- if and $clientCA.configMap $clientCA.secret }}
+{{- fail "clientCA: both configMap and secret are set; give one or the other" }}
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -32,7 +37,12 @@ spec:
   replicas: {{ int .Values.replicaCount }}
   strategy:
     type: RollingUpdate
+    {{- if .Values.hostNetwork }}
+    # Two pods cannot hold one node's port, so a new one may have no place until an old one has gone.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -43,6 +53,10 @@ spec:
       serviceAccountName: draftmark
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       terminationGracePeriodSeconds: 30
       {{- include "draftmark.pod" . | nindent 6 }}
@@ -63,7 +77,7 @@ spec:
           {{- include "draftmark.container" . | nindent 10 }}
           args:
             - serve
-            - --bind=[::]:8443
+            - --bind=[::]:{{ int .Values.port }}
             - --in-cluster
             - --config=/etc/draftmark/config.yaml
             - --workers={{ int .Values.workers }}
@@ -73,12 +87,19 @@ spec:
             - --tls-key=/etc/draftmark-tls/tls.key
             {{- else }}
             - --manage-certs
+            {{- end }}
             - --namespace={{ .Release.Namespace }}
+            - --survive-bad-config
+            {{- range without (.Values.excludedNamespaces | default list) "kube-system" "kube-node-lease" .Release.Namespace }}
+            - --exclude-namespace={{ . }}
+            {{- end }}
+            {{- if $hasClientCA }}
+            - --client-ca=/etc/draftmark-client-ca/{{ $clientCA.key }}
             {{- end }}
           env:
             - {name: TMPDIR, value: /tmp}
           ports:
-            - {name: https, containerPort: 8443}
+            - {name: https, containerPort: {{ int .Values.port }}}
           startupProbe:
             httpGet: {scheme: HTTPS, port: https, path: /healthz}
             periodSeconds: 1
@@ -99,6 +120,9 @@ spec:
             {{- if .Values.certManager.enabled }}
             - {name: tls, mountPath: /etc/draftmark-tls, readOnly: true}
             {{- end }}
+            {{- if $hasClientCA }}
+            - {name: client-ca, mountPath: /etc/draftmark-client-ca, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: draftmark}
@@ -107,6 +131,16 @@ spec:
         {{- if .Values.certManager.enabled }}
         - name: tls
           secret: {secretName: draftmark-tls}
+        {{- end }}
+        {{- if $hasClientCA }}
+        - name: client-ca
+          {{- /* Only that key, so that a CA's private key beside it stays out of the pod. */}}
+          {{- $items := list (dict "key" $clientCA.key "path" $clientCA.key) | toJson }}
+          {{- if $clientCA.secret }}
+          secret: {secretName: {{ quote $clientCA.secret }}, items: {{ $items }}}
+          {{- else }}
+          configMap: {name: {{ quote $clientCA.configMap }}, items: {{ $items }}}
+          {{- end }}
         {{- end }}
 ---
 apiVersion: policy/v1

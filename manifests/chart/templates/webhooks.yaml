@@ -1,6 +1,12 @@
 {{- $namespace := .Release.Namespace }}
 {{- $excluded := append (.Values.excludedNamespaces | default list) $namespace | uniq }}
 {{- $matching := .Files.Get "generated/matching.yaml" | fromYaml }}
+{{- $closed := eq .Values.failurePolicy "Fail" }}
+{{- $validating := $closed | ternary (list "validate" "advise" "nodes") (list "validate" "advise") }}
+{{- $annotations := .Values.webhookAnnotations | default dict | deepCopy }}
+{{- if .Values.certManager.enabled }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print $namespace "/draftmark") }}
+{{- end }}
 {{- range $phase, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
 ---
 # There is no caBundle here, so an upgrade keeps the one in the cluster.
@@ -8,18 +14,18 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
 metadata:
   {{- include "draftmark.clusterMetadata" "draftmark" | nindent 2 }}
-  {{- if $.Values.certManager.enabled }}
+  {{- with $annotations }}
   annotations:
-    cert-manager.io/inject-ca-from: {{ $namespace }}/draftmark
+    {{- toYaml . | nindent 4 }}
   {{- end }}
 webhooks:
-  {{- range $hook := eq $phase "mutate" | ternary (list "mutate") (list "validate" "advise") }}
+  {{- range $hook := eq $phase "mutate" | ternary (list "mutate") $validating }}
   - name: {{ $hook }}.draftmark.{{ $namespace }}.svc
     admissionReviewVersions: [v1]
     clientConfig:
       service: {name: draftmark, namespace: {{ quote $namespace }}, port: 8443, path: /{{ $phase }}}
-    {{- /* `advise` gets the writes that are only ever warned of, so it always fails open. */}}
-    failurePolicy: {{ eq $hook "advise" | ternary "Ignore" $.Values.failurePolicy }}
+    {{- /* `advise` gets what is only warned of, and `nodes` what a new node may wait for: both stay open. */}}
+    failurePolicy: {{ eq $hook $phase | ternary $.Values.failurePolicy "Ignore" }}
     timeoutSeconds: {{ int $.Values.timeoutSeconds }}
     sideEffects: None
     {{- if eq $phase "mutate" }}
@@ -30,6 +36,13 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: {{ toJson $excluded }}
-    {{- get $matching $hook | toYaml | nindent 4 }}
+    {{- $generated := get $matching $hook }}
+    {{- $rules := $.Values.namedResources.enabled | default false | ternary $generated.namedRules $generated.rules }}
+    rules:
+      {{- include "draftmark.rules" (list $ $rules) | fromJsonArray | toYaml | nindent 6 }}
+    {{- /* A second condition leaves to `nodes` what a closed hook must not hold up. */}}
+    {{- $conditions := $closed | ternary $generated.conditions (slice $generated.conditions 0 1) }}
+    matchConditions:
+      {{- include "draftmark.conditions" (list $ $conditions) | fromJsonArray | toYaml | nindent 6 }}
   {{- end }}
 {{- end }}

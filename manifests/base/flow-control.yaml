@@ -1,0 +1,30 @@
+# Writes wait for the webhook's lookups, so those must not queue behind writes: they get a level of their own.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: draftmark
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 10
+    lendablePercent: 0
+    limitResponse:
+      type: Queue
+      queuing: {queues: 1, handSize: 1, queueLengthLimit: 500}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: draftmark
+spec:
+  # Before the built-in `service-accounts`, at 9000.
+  matchingPrecedence: 1000
+  priorityLevelConfiguration: {name: draftmark}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: draftmark, namespace: draftmark-system}
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {nonResourceURLs: ["*"], verbs: ["*"]}
