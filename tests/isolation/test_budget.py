@@ -71,6 +71,13 @@ def test_padding_that_no_rule_reads_changes_nothing(server):
     assert ask(server, padded) == ask(server, plain)
 
 
+def test_a_padded_object_may_have_any_type_in_any_field(server):
+    body = config_map(ownerReferences=[{}] * 500_000) | {
+        "spec": {"template": "text", "selector": [0] * 500_000}
+    }
+    assert "[owner-fields]" in ask(server, body)["status"]["message"]
+
+
 def test_a_padded_job_is_still_clamped(server):
     padded = job(parallelism=5, completions=2)
     padded["spec"]["template"]["spec"]["tolerations"] = [{}] * 1_000_000

@@ -3,9 +3,9 @@
 Decoded, JSON can take forty times its size, so the limit on bytes is not enough.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import msgspec
 from msgspec import Raw
@@ -23,6 +23,8 @@ _MOST_ITEMS = 1_000
 _VISIT = 10
 _REQUEST_FIELDS = ("uid", "kind", "resource", "subResource", "namespace", "operation", "dryRun")
 _OBJECTS = {("request", "object"): False, ("request", "oldObject"): True}
+_MOST_DECODERS = 500
+_decoders: dict[tuple[int, bool], tuple["msgspec.json.Decoder[Any]", Schema]] = {}
 
 
 def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes | bytearray:
@@ -31,16 +33,11 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes 
     allowance = budget.claim_values(min(weight, MOST_VALUES))
     if weight <= allowance:
         return body
-    request: Schema = {
-        **dict.fromkeys(_REQUEST_FIELDS, ANY),
-        "userInfo": {"username": ANY, "groups": ANY},
-        "object": decoder.schema,
-        "oldObject": decoder.schema,
-    }
     slimmer = _Slimmer()
     with as_bad_review():
-        envelope: Schema = {"apiVersion": ANY, "kind": ANY, "request": request}
-        kept, _ = slimmer.fit(msgspec.json.decode(body, type=Raw), weight, envelope, (), allowance)
+        kept, _ = slimmer.fit(
+            Raw(body.lstrip() if body[:1].isspace() else body), weight, _envelope(decoder), (), allowance
+        )
     if outside := [path for path in slimmer.cuts if path[:2] not in _OBJECTS]:
         raise BadReview(f"not an AdmissionReview: {format_path(outside[0]) or 'it'} is too large")
     # One for each field, however many items of a list have it.
@@ -49,54 +46,112 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes 
     return msgspec.json.encode(kept)
 
 
+@lru_cache(maxsize=4)
+def _envelope(decoder: Decoder) -> Schema:
+    request: Schema = {
+        **dict.fromkeys(_REQUEST_FIELDS, ANY),
+        "userInfo": {"username": ANY, "groups": ANY},
+        "object": decoder.schema,
+        "oldObject": decoder.schema,
+    }
+    return {"apiVersion": ANY, "kind": ANY, "request": request}
+
+
 def _weight(content: bytes | bytearray | Raw) -> int:
     """No fewer than the values in this JSON."""
     text = bytes(content) if isinstance(content, Raw) else content
     return 1 if text.startswith(b'"') else 1 + len(text) - len(text.translate(None, b",[{"))
 
 
+def _rough_weight(raw: Raw, schema: Schema) -> int:
+    """A large mapping loses nothing by being taken apart, so it is not worth a pass to weigh it."""
+    is_large_mapping = len(raw) > MOST_VALUES and isinstance(schema, dict) and _opening(raw) == b"{"
+    return len(raw) if is_large_mapping else _weight(raw)
+
+
+def _opening(raw: Raw) -> bytes:
+    return bytes(memoryview(raw)[:1])
+
+
+class _Part(NamedTuple):
+    raw: Raw
+    schema: Schema
+    path: Path
+
+
 class _Slimmer:
     def __init__(self) -> None:
         self.cuts: list[Path] = []
+        self._is_well_typed = True
 
     def fit(self, raw: Raw, weight: int, schema: Schema, path: Path, allowance: int) -> tuple[object, int]:
         """What is kept of a value, and how much of the allowance that takes."""
         if weight <= max(allowance, _VISIT):
             return raw, weight
-        opening = bytes(memoryview(raw)[:1])
+        opening = _opening(raw)
         if isinstance(schema, dict) and opening == b"{":
-            fields = _fields_decoder(tuple(schema)).decode(raw)
-            kept, used = self._share([(key, fields[key], schema[key]) for key in fields], path, allowance)
-            return dict(zip(fields, kept, strict=True)), used
+            fields = self._fields(raw, schema)
+            places = [*_places(fields, schema, path)]
+            kept, used = self._share([part for _, part in places], allowance)
+            for (holder, part), value in zip(places, kept, strict=True):
+                holder[part.path[-1]] = value
+            return fields, used
         if isinstance(schema, list) and opening == b"[":
             items = [each for each in msgspec.structs.astuple(_first_items().decode(raw)) if each is not None]
             most = min(_MOST_ITEMS, max(0, allowance) // (2 * _VISIT))
             if len(items) > most:
                 self.cuts.append(path)
-            return self._share(
-                [(at, item, schema[0]) for at, item in enumerate(items[:most])], path, allowance
-            )
+            parts = [_Part(item, schema[0], (*path, at)) for at, item in enumerate(items[:most])]
+            return self._share(parts, allowance)
         self.cuts.append(path)
         return None, 0
 
-    def _share(
-        self, parts: Sequence[tuple[str | int, Raw, Schema]], path: Path, allowance: int
-    ) -> tuple[list[object], int]:
+    def _fields(self, raw: Raw, schema: Schema) -> dict[Any, Any]:
+        """Each pass over megabytes is dear, so nested mappings come apart in one, if all are mappings."""
+        if self._is_well_typed:
+            try:
+                return _fields_decoder(schema, is_deep=True).decode(raw)
+            except msgspec.ValidationError:
+                self._is_well_typed = False
+        return _fields_decoder(schema, is_deep=False).decode(raw)
+
+    def _share(self, parts: Sequence[_Part], allowance: int) -> tuple[list[object], int]:
         """The lightest go first, and leave what they do not need of their share to the heavier ones."""
         kept: list[object] = [None] * len(parts)
         used = _VISIT * len(parts)
-        by_weight = sorted((_weight(raw), at) for at, (_, raw, _) in enumerate(parts))
+        by_weight = sorted((_rough_weight(part.raw, part.schema), at) for at, part in enumerate(parts))
         for done, (weight, at) in enumerate(by_weight):
-            step, raw, schema = parts[at]
-            share = (allowance - used) // (len(parts) - done)
-            kept[at], taken = self.fit(raw, weight, schema, (*path, step), share)
+            raw, schema, path = parts[at]
+            kept[at], taken = self.fit(raw, weight, schema, path, (allowance - used) // (len(parts) - done))
             used += taken
         return kept, used
 
 
-@lru_cache(maxsize=256)
-def _fields_decoder(names: tuple[str, ...]) -> "msgspec.json.Decoder[dict[str, Raw]]":
-    return msgspec.json.Decoder(TypedDict("Fields", dict.fromkeys(names, Raw), total=False))  # type: ignore[operator]
+def _places(fields: dict[Any, Any], schema: Any, path: Path) -> Iterator[tuple[dict[Any, Any], _Part]]:
+    """Each value that is still JSON, with the mapping that holds it."""
+    for key, value in fields.items():
+        if isinstance(value, Raw):
+            yield fields, _Part(value, schema[key], (*path, key))
+        elif value:
+            yield from _places(value, schema[key], (*path, key))
+
+
+def _fields_decoder(schema: Schema, is_deep: bool) -> "msgspec.json.Decoder[dict[Any, Any]]":
+    key = id(schema), is_deep
+    if key not in _decoders:
+        if len(_decoders) >= _MOST_DECODERS:
+            _decoders.clear()
+        # The schema stays with it, so that its id is not used again.
+        _decoders[key] = msgspec.json.Decoder(_fields_type(schema, is_deep)), schema
+    return _decoders[key][0]
+
+
+def _fields_type(schema: Any, is_deep: bool) -> Any:
+    fields = {
+        name: _fields_type(inner, is_deep) | None if is_deep and isinstance(inner, dict) else Raw
+        for name, inner in schema.items()
+    }
+    return TypedDict("Fields", fields, total=False)  # type: ignore[operator]
 
 
 @cache
