@@ -57,7 +57,7 @@ def _is_set(value: Any, path: Path) -> bool:
 
 def _forgiving(patch: FileSubject, workload_kinds: WorkloadKinds) -> Object:
     body = patch.body
-    if patch.kind == DAEMON_SET:
+    if patch.kind.name == DAEMON_SET.name:
         # Neither zero nor positive, so the other field is not judged against it.
         open_pair = {"maxUnavailable": "unknown", "maxSurge": "unknown"}
         written = {

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from webhook.kube.paths import Path
-from webhook.kube.schema import Schema
+from webhook.kube.schema import Each, MapOf, Schema
 from webhook.kube.values import Object, dig
 
 # `$${NAME}` is the way to write the text itself.
@@ -44,6 +44,10 @@ def declared_at(schema: Schema, path: Path) -> Schema | None:
     for step in path:
         if isinstance(schema, list):
             schema = schema[0]
+        elif isinstance(schema, Each):
+            schema = schema.items
+        elif isinstance(schema, MapOf):
+            schema = schema.values
         elif not isinstance(schema, dict):
             break
         elif step in schema:

@@ -46,9 +46,9 @@ def inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Iterator[Input 
         is_folder = path != STDIN and os.path.isdir(path)
         for found in _walk(path, folders, is_excluded) if is_folder else [Input(path, in_folder=False)]:
             if named and isinstance(found, Input) and (absolute := os.path.abspath(found.path)) in named:
-                if named[absolute] or found.passed_over:  # A named file is read wherever it is.
+                if named[absolute]:
                     continue
-                named[absolute] = True
+                named[absolute], found = True, Input(found.path, in_folder=False)
             yield found
 
 

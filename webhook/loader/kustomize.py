@@ -8,7 +8,6 @@ from typing import Any
 from webhook.kube.values import Object, dig, items, mapping
 from webhook.loader.source import Source, Unreadable
 from webhook.loader.stream import trees
-from webhook.rules.typos import near_miss
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _PATCH_FIELDS = ("patches", "patchesStrategicMerge", "patchesJson6902")
@@ -19,17 +18,11 @@ _DIRECTIVES = ("$patch", "$retainKeys", "$setElementOrder", "$deleteFromPrimitiv
 def looks_like_a_patch(body: Object, may_have_directives: bool) -> bool:
     is_built_in_workload = body["kind"] in _NEED_A_SELECTOR and body["apiVersion"].startswith("apps/")
     if is_built_in_workload and dig(body, "spec", "selector") is None:
-        # With a misspelt selector it is a whole object that has a slip.
-        is_misspelt = any(
-            near_miss(key, ("selector",)) for key in mapping(body.get("spec")) if key != "selector"
-        )
-        if not is_misspelt:
-            return True
+        return True
     return may_have_directives and _has_a_directive(body)
 
 
 def _has_a_directive(body: Object) -> bool:
-    # Flux, Argo CD and kustomize itself carry patches for other objects inside their own.
     pending: list[Any] = [body]
     while pending:
         value = pending.pop()
@@ -38,6 +31,7 @@ def _has_a_directive(body: Object) -> bool:
         elif type(value) is dict:
             if any(key.startswith(_DIRECTIVES) for key in value):
                 return True
+            # Flux, Argo CD and kustomize itself carry patches for other objects inside their own.
             pending += (item for key, item in value.items() if key not in _PATCH_FIELDS)
     return False
 

@@ -1,0 +1,258 @@
+"""Folders as people keep them: charts, overlays, editors' files and variables."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.between import build
+from tests.between.build import autoscaler, balancer, budget, changed, deployment, stream, target
+from tests.check.samples import DENIED, JOB, brief
+
+FIXTURES = Path(__file__).with_name("fixtures")
+NODES = """\
+capacity:
+  nodes: [{name: small, allocatable: {cpu: 4, memory: 8Gi}, taints: [{key: a, effect: NoSchedule}]}]
+"""
+HEAD = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n"
+REPOSITORY = {
+    ".devcontainer/devcontainer.json": '{\n// apiVersion\n"image": "a"}',
+    ".drone.yml": "kind: pipeline\nsteps: []\n",
+    ".git/config.yaml": "apiVersion: [",
+    ".github/workflows/ci.yaml": "on: push\nenv: {A: '${{ vars.A }}'}\n",
+    ".vscode/settings.json": '{\n// schemas\n"yaml.schemas": {},}',
+    "ansible/site.yml": "- hosts: {{ hosts }}\n  a: b\n c\n",
+    "apps/base/kustomization.yaml": "resources: [web.yaml]\n",
+    "apps/base/web.yaml": stream(deployment(3), budget(maxUnavailable=1)),
+    "apps/prod/kustomization.yaml": """\
+resources: [../base]
+patches:
+  - path: patches/budget.yaml
+  - {path: patches/ops.yaml, target: {kind: Deployment}}
+  - patch: "[]"
+patchesStrategicMerge: [../common/balancer.yaml, "kind: Job\\nspec: {}"]
+""",
+    "apps/common/balancer.yaml": stream(balancer() | {"spec": {"replicas": 9}}),
+    "apps/prod/patches/budget.yaml": stream(budget()),
+    "apps/prod/patches/ops.yaml": "- {op: remove, path: /spec/replicas}\n",
+    "charts/shop/Chart.yaml": "apiVersion: v2\nname: shop\n",
+    "charts/shop/charts/db/Chart.yaml": "apiVersion: v2\nname: db\n",
+    "charts/shop/charts/db/templates/db.yaml": "{{- if .Values.on }}\napiVersion: v1\n",
+    "charts/shop/ci/agent-values.yaml": "kind: DaemonSet\n",
+    "charts/shop/crds/job.yaml": JOB,
+    "charts/shop/templates/tests/pod.yaml": "apiVersion: v1\nmetadata:\n  {{- include . }}\n",
+    "charts/shop/values.yaml": "kind: Deployment\nmetadata: {}\n",
+    "docs/index.yaml": "apiVersion: v1\nentries:\n  shop:\n  - apiVersion: v2\n",
+    "grafana/sources.yaml": "apiVersion: 1\ndatasources: []\n",
+    "secret.yaml": b"\0GITCRYPT\0\xff",
+    "tsconfig.json": '{\n"a": 1, // strict\n"b": 2}',
+}
+
+
+@pytest.fixture
+def repository(check):
+    for name, content in REPOSITORY.items():
+        check.write(name, content)
+    return check
+
+
+def rules(report):
+    return [finding["rule"] for finding in report["findings"]]
+
+
+def skipped_for_variables(report):
+    return {each["rule"] for each in report["skipped"] if "variable" in each["reason"]}
+
+
+def test_the_root_of_a_repository(repository):
+    report = repository.report(".")
+    assert (report["objects"], report["findings"], report["errors"], report["exit"]) == (3, [], [], 0)
+    reasons = {"chartTemplate": 2, "editor": 2, "helmIndex": 1, "noObject": 9, "patch": 3, "unparsable": 3}
+    assert (report["passedOverByReason"], report["passedOver"]) == (reasons, 20)
+    (line,) = (line for line in repository.run(".").stdout.splitlines() if "Passed over" in line)
+    assert all(words in line for words in ("2 chart templates", "2 editor files", "3 kustomize patch"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("templates/job.yaml", DENIED),
+        ("apps/prod/patches/unlisted.yaml", DENIED),
+        ("apps/index.yaml", f"{DENIED}entries: {{}}\n"),
+        ("apps/broken.yaml", f"{JOB}  a: [\n"),
+        ("apps/no-version.yaml", JOB.replace("apiVersion: batch/v1\n", "")),
+        ("apps/misspelt.yaml", "ApiVersion: v1\nkind: [\n"),
+        ("apps/no-mark.yaml", JOB.encode("utf-16-le")),
+    ],
+)
+def test_a_real_manifest_is_never_passed_over(repository, name, content):
+    report = repository.report(repository.write(name, content).partition("/")[0], ".")
+    assert [each["file"] for each in report["findings"] + report["errors"]] == [name]
+
+
+def test_a_file_that_is_also_a_resource_is_no_patch(repository):
+    repository.write("apps/common/kustomization.yaml", "resources: [balancer.yaml]")
+    assert "balancer-targets" in rules(repository.report("."))
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        "tsconfig.json",
+        ".vscode/settings.json",
+        "charts/shop/templates/tests/pod.yaml",
+        "charts/shop/templates",
+    ],
+)
+def test_what_is_named_is_read(repository, named):
+    report = repository.report(".", named)
+    assert (report["exit"], len(report["errors"])) == (2, 1)
+    assert report["errors"][0]["file"].startswith(named)
+
+
+def test_a_chart_alone_has_no_object(repository):
+    assert repository.report("charts/shop/charts")["exit"] == 2
+
+
+def test_a_listed_patch_is_one_when_named(repository):
+    repository.write("apps/prod/patches/budget.yaml", stream(budget(), budget("other", minAvailable="1.5")))
+    report = repository.report("apps/prod/patches/budget.yaml", "apps/base", "-n", "shop")
+    assert brief(report, "rule", "name") == [("int-or-percent", "other")]
+
+
+@pytest.mark.parametrize("name", ["flux-variables.yaml", "kustomize-patches.yaml"])
+@pytest.mark.parametrize("flags", [(), ("--complete",)])
+def test_reported_cases_have_no_finding(check, name, flags):
+    report = check.report(FIXTURES / name, *flags, "--config", check.write("config", "profile: strict"))
+    assert (report["findings"], report["exit"]) == ([], 0)
+    assert any(
+        "${WEB_REPLICAS:=2}" in each["reason"] or "patch" in each["reason"] for each in report["skipped"]
+    )
+
+
+@pytest.mark.parametrize("path", ["file.yaml", "."])
+@pytest.mark.parametrize(
+    "content",
+    [
+        (FIXTURES / "helm-pull-lines.yaml").read_text(),
+        f"WARNING: Kubernetes configuration file is group-readable. Location: /a\n---\n{JOB}",
+    ],
+)
+def test_helms_own_messages(check, path, content):
+    check.write("file.yaml", content)
+    report = check.report(path)
+    assert report["exit"] == 2
+    assert "Helm's own messages" in report["errors"][0]["message"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_finding_names_its_helm_template(check, line_end):
+    text = f"---\n# Source: shop/templates/a.yaml\n\n# Licence\n{DENIED}---\n{DENIED}".replace("\n", line_end)
+    assert [each.get("source") for each in check(text)["findings"]] == ["shop/templates/a.yaml", None]
+    results = json.loads(check.run("file.yaml", "-o", "sarif").stdout)["runs"][0]["results"]
+    uris = [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in results]
+    assert uris == ["shop/templates/a.yaml", "file.yaml"]
+
+
+def test_a_patch_is_nobodys_neighbour(check):
+    patch = deployment(1)
+    del patch["spec"]["selector"]
+    report = check(stream(deployment(3), patch, budget(minAvailable=1)), "--complete")
+    assert report["findings"] == []
+    assert rules(check(stream(deployment(3), deployment(1), budget(minAvailable=1)))) == ["pdb-blocks-drain"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "found"),
+    [
+        ('{replicas: "3"}', ["field-type"]),
+        ("{strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 0}}}", ["int-or-percent"]),
+        ("{template: {spec: {containers: [{name: a, resources: {requests: {cpu: 64}}}]}}}", ["pod-fit"]),
+        # The base may have the toleration, and a lower request.
+        ("{template: {spec: {containers: [{name: a, resources: {limits: {cpu: 64}}}]}}}", []),
+        ("{selector: {}, template: {spec: {containers: [{resources: {limits: {$patch: delete}}}]}}}", []),
+        ("{replica: 3}", ["manifest-typo"]),
+    ],
+)
+def test_a_patch_is_judged_by_what_it_sets(check, spec, found):
+    assert rules(check(f"{HEAD}spec: {spec}", "--config", check.write("config", NODES))) == found
+
+
+def resources(**requests):
+    return {"containers": [build.container(resources={"requests": requests})]}
+
+
+def weighted(**weights):
+    return changed(
+        balancer(), policy={"policyName": "proportional", "proportions": {"targetProportions": weights}}
+    )
+
+
+def named(body, name):
+    return build.with_metadata(body, name=name)
+
+
+ZONES = (deployment(name="web", labels=build.SHOP), deployment(name="spare", labels=build.SHOP))
+# Each has a value that gives the finding, in the place where the variable then stands.
+UNKNOWNS = [
+    ("pdb-blocks-drain", 1, lambda x: [deployment(x), budget(minAvailable=1)]),
+    ("pdb-blocks-drain", "100%", lambda x: [deployment(2), budget(minAvailable=x)]),
+    ("pdb-blocks-drain", 1, lambda x: [deployment(), autoscaler(x), budget(minAvailable=1)]),
+    ("pdb-blocks-drain", "a", lambda x: [deployment(1), autoscaler(of=target(x)), budget(minAvailable=1)]),
+    ("pdb-blocks-drain", "a", lambda x: [deployment(1, labels={"b": x}), budget(labels={"b": x})]),
+    (
+        "pdb-blocks-drain",
+        "a",
+        lambda x: [deployment(1), deployment(1, "b", {"app": x}), budget(minAvailable=1)],
+    ),
+    ("pdb-overlap", "a", lambda x: [deployment(2, labels={"b": x}), budget(), budget("b", {"b": x})]),
+    ("scale-target", "a", lambda x: [deployment(), autoscaler(of=target(x))]),
+    ("scale-target", "a", lambda x: [named(deployment(), x), autoscaler()]),
+    ("scale-target", "a", lambda x: [*build.inside(x, deployment()), autoscaler()]),
+    ("scale-target", "Job", lambda x: [deployment(), autoscaler(of=target(kind=x))]),
+    ("scale-target", "v1", lambda x: [deployment(), autoscaler(of=target(api_version=x))]),
+    ("scale-conflict", "web", lambda x: [deployment(), autoscaler(), autoscaler(name="b", of=target(x))]),
+    ("scale-metrics", "a", lambda x: [deployment(), autoscaler(metrics=[build.utilization(container=x)])]),
+    ("scale-replicas", 2, lambda x: [deployment(x), autoscaler()]),
+    ("field-type", "1GB", lambda x: [deployment(**resources(memory=x))]),
+    ("int-or-percent", "a%", lambda x: [budget(minAvailable=f"{x}%")]),
+    ("int-or-percent", 1, lambda x: [budget(minAvailable=1, maxUnavailable=x)]),
+    ("balancer-percent", "a", lambda x: [*ZONES, weighted(web=50, spare=x)]),
+    ("balancer-policy", "a", lambda x: [*ZONES, weighted(**{"web": 50, x: 50})]),
+    ("owner-fields", "a", lambda x: [build.owned(deployment(), deployment(name="a") | {"apiVersion": x})]),
+]
+
+
+@pytest.mark.parametrize(("rule", "value", "make"), UNKNOWNS)
+def test_no_finding_rests_on_a_variable(check, rule, value, make):
+    assert rule in rules(check(stream(*make(value)), "--complete"))
+    report = check(stream(*make("${VALUE:=1}")), "--complete")
+    assert rule not in rules(report)
+    assert rule in skipped_for_variables(report)
+    assert report["exit"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "bodies"),
+    [
+        ("field-type", [deployment("${N}", **resources(cpu="${CPU}", memory="1GB"))]),
+        ("field-type", [deployment("$${N}")]),
+        ("job-parallelism", [build.job(5, "${APP}", completions=2)]),
+        (
+            "pdb-blocks-drain",
+            [deployment(1, labels={"v": "${V}"}, **resources(cpu="${C}")), budget(minAvailable=1)],
+        ),
+        ("pdb-blocks-drain", build.inside("${NS}", deployment(1), budget(minAvailable=1))),
+        ("scale-metrics", [deployment("${N}", **resources(memory="1Gi")), autoscaler("${MIN}")]),
+        ("scale-replicas", [deployment(2, **resources(cpu="${CPU}")), autoscaler()]),
+        ("scale-target", [autoscaler("${MIN}", of=target("${APP}", api_version="extensions/v1beta1"))]),
+        ("balancer-percent", [*ZONES, weighted(web="half", spare="${SHARE}")]),
+    ],
+)
+def test_literal_faults_beside_a_variable_still_show(check, rule, bodies):
+    assert rules(check(stream(*bodies), "--complete")) == [rule]
+
+
+def test_where_flux_substitutes_nothing_a_variable_is_text(check):
+    annotations = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
+    assert rules(check(build.with_metadata(deployment("${N}"), annotations=annotations))) == ["field-type"]
