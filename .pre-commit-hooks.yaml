@@ -8,3 +8,11 @@
   # A chart's templates are not YAML until they are rendered, and editors' JSON has comments.
   exclude: (^|/)(templates/|\.vscode/|\.?devcontainer|[jt]sconfig[^/]*\.json$)
   require_serial: true
+- id: draftmark-fix
+  name: draftmark check --fix
+  description: Mend what has one right answer in Kubernetes manifests, and report the rest
+  entry: draftmark check --fix --allow-empty
+  language: python
+  files: \.(ya?ml|json)$
+  exclude: (^|/)(templates/|\.vscode/|\.?devcontainer|[jt]sconfig[^/]*\.json$)
+  require_serial: true

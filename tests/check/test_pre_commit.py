@@ -12,13 +12,14 @@ import yaml
 from hack import ROOT
 from tests.check.samples import DENIED, JOB
 
-(HOOK,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+HOOK, FIX_HOOK = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
 
 
-def test_the_manual_names_the_hook():
-    assert HOOK["language"] == "python"
-    assert HOOK["name"]
-    assert f"- id: {HOOK['id']}\n" in (ROOT / "docs" / "check.md").read_text()
+@pytest.mark.parametrize("hook", [HOOK, FIX_HOOK])
+def test_the_manual_names_the_hook(hook):
+    assert hook["language"] == "python"
+    assert hook["name"]
+    assert f"- id: {hook['id']}\n" in (ROOT / "docs" / "check.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -30,10 +31,25 @@ def test_the_manual_names_the_hook():
     ],
 )
 def test_a_commit(check, commit, code):
-    names = [check.write(name, content) for name, content in commit.items()]
-    selected = [
-        name for name in names if re.search(HOOK["files"], name) and not re.search(HOOK["exclude"], name)
-    ]
-    program, *args = shlex.split(HOOK["entry"])
-    result = subprocess.run([Path(sys.executable).with_name(program), *args, *selected], capture_output=True)
+    result = commit_with(HOOK, check, commit)
     assert result.returncode == code, result
+
+
+def test_the_fix_hook_mends_a_commit(check):
+    result = commit_with(FIX_HOOK, check, {"job.yaml": DENIED, "chart/templates/a.yaml": "{{ if .a }}"})
+    assert (result.returncode, Path("job.yaml").read_text()) == (0, JOB)
+
+
+def commit_with(hook, check, files):
+    names = [check.write(name, content) for name, content in files.items()]
+    selected = [
+        name for name in names if re.search(hook["files"], name) and not re.search(hook["exclude"], name)
+    ]
+    program, *args = shlex.split(hook["entry"])
+    return subprocess.run([Path(sys.executable).with_name(program), *args, *selected], capture_output=True)
+
+
+def test_the_workflow_in_the_manual_may_upload_from_a_private_repository():
+    recipes = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "check.md").read_text(), re.DOTALL)
+    (workflow,) = (yaml.safe_load(recipe) for recipe in recipes if "upload-sarif" in recipe)
+    assert workflow["permissions"] == {"actions": "read", "contents": "read", "security-events": "write"}

@@ -1,17 +1,24 @@
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
 
 from webhook.check.groups import Groups
-from webhook.check.run import Check
+from webhook.check.run import Check, Observer
 from webhook.cli.connection import cluster_options, credentials_from
 from webhook.cli.options import config_option
-from webhook.cli.reporting import Reporting, reporting_options
+from webhook.cli.reporting import Reporting, reporting_options, write
 from webhook.engine import Engine
 from webhook.errors import UsageError
 from webhook.loader.config_file import load_config
+from webhook.loader.files import STDIN
 from webhook.loader.manifests import NO_OBJECT, load
 from webhook.output.coverage import Scope
+from webhook.output.report import Report
+from webhook.text import printable
 
 
 @click.command()
@@ -22,6 +29,10 @@ from webhook.output.coverage import Scope
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Files or folders to leave out. Repeats.")
 @click.option("--allow-empty", is_flag=True, help="Finding no object is not an error.")
 @click.option("--complete", is_flag=True, help="The input is rendered, and is all that its namespaces hold.")
+@click.option("--fix", is_flag=True, help="Rewrite the files, mending what has one right answer.")
+@click.option(
+    "--diff", is_flag=True, help="Print what --fix would change as a patch, and the report to stderr."
+)
 @click.option(
     "--cluster", "use_cluster", is_flag=True, help="Judge the files as if applied over the cluster."
 )
@@ -34,6 +45,8 @@ def check(
     exclude: tuple[str, ...],
     allow_empty: bool,
     complete: bool,
+    fix: bool,
+    diff: bool,
     use_cluster: bool,
     kubeconfig: Path | None,
     context: str | None,
@@ -48,6 +61,8 @@ def check(
         raise UsageError("--kubeconfig, --context and --in-cluster need --cluster; add it, or leave them out")
     if complete and use_cluster:
         raise UsageError("--complete does not go with --cluster, which shows what else exists; give one")
+    if fix or diff:
+        _refuse_what_cannot_be_fixed(paths, fix, diff)
     engine, cluster, stored = Engine(load_config(config_file)), None, None
     if use_cluster:
         from webhook.check.applying import StoredObjects
@@ -57,9 +72,45 @@ def check(
         cluster = Cluster(credentials)
         stored = StoredObjects(cluster, engine.plan)
         namespace = namespace or credentials.namespace()
-    groups = Groups(reporting.group_by, namespace, cluster)
-    report = Check(engine, namespace, complete, stored).run(groups.noting(load(paths, exclude)))
-    groups.fill(report)
-    if not (report.objects or report.errors or allow_empty):
-        report.errors.append(NO_OBJECT)
-    reporting.finish(report, Scope(paths, exclude, (namespace,) if namespace else ()))
+
+    def run(edited: Mapping[str, bytes], observe: Observer | None) -> Report:
+        groups = Groups(reporting.group_by, namespace, cluster)
+        everything = groups.noting(load(paths, exclude, edited))
+        report = Check(engine, namespace, complete, stored).run(everything, observe)
+        groups.fill(report)
+        if not (report.objects or report.errors or allow_empty):
+            report.errors.append(NO_OBJECT)
+        return report
+
+    scope = Scope(paths, exclude, (namespace,) if namespace else ())
+    if not (fix or diff):
+        reporting.finish(run({}, None), scope)
+    from webhook.check.fixing.fixer import Fixer
+
+    fixer = Fixer(run, engine.plan, reporting.rules)
+    if fix:
+        reporting.finish(fixer.fix(), scope)
+    patch, report = fixer.diff()
+    _print_patch(patch)
+    with redirect_stdout(sys.stderr):
+        reporting.finish(report, scope)
+
+
+def _refuse_what_cannot_be_fixed(paths: Iterable[str], fix: bool, diff: bool) -> None:
+    if fix and diff:
+        raise UsageError("--diff does not go with --fix: it shows the change and leaves the files; give one")
+    for path in paths:
+        if path == STDIN or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
+            raise UsageError(f"--fix and --diff need files, and {path} is a stream; save it to a file first")
+
+
+def _print_patch(lines: Iterable[bytes]) -> None:
+    """Byte for byte, except to a terminal."""
+    if sys.stdout.isatty():
+        write(printable(line.decode(errors="replace").rstrip("\r\n")) + "\n" for line in lines)
+        return
+    try:
+        click.echo(b"".join(lines), nl=False)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it exits.
+        raise UsageError(f"cannot write the patch: {error.strerror}") from None

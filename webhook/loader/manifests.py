@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -20,7 +21,16 @@ from webhook.output.report import Failure, PassReason
 from webhook.rules.typos import near_miss
 from webhook.text import quote
 
-__all__ = ["NO_OBJECT", "STDIN_NAME", "Document", "Loaded", "PackedDocument", "PassedOver", "load"]
+__all__ = [
+    "NO_OBJECT",
+    "STDIN_NAME",
+    "Document",
+    "Loaded",
+    "PackedDocument",
+    "PassedOver",
+    "documents_in",
+    "load",
+]
 
 STDIN_NAME = "<stdin>"
 NO_OBJECT = Failure("no object found; give files with an apiVersion and a kind, or folders that hold some")
@@ -70,6 +80,13 @@ def load(
             yield Failure(error.message, name)
         except MemoryError:
             yield Failure("there is not enough memory to read it; split it", name)
+
+
+def documents_in(content: bytes) -> Iterator[Document]:
+    """The objects that can be read of one file's content."""
+    with suppress(Unreadable):
+        everything = _load_text(Source("", io.BytesIO(content)), in_folder=False, is_patch=False)
+        yield from (each for each in everything if isinstance(each, Document))
 
 
 def _open(path: str, edited: Mapping[str, bytes] | None) -> BinaryIO:

@@ -1,0 +1,1 @@
+"""`check --fix` and `--diff`: mend what has one right answer, and keep every other byte."""
