@@ -28,10 +28,13 @@ class Exemptions:
 
     def cover(self, subject: Subject) -> bool:
         return (
-            _any_match([subject.namespace or ""], self.namespaces)
+            self.cover_namespace(subject.namespace or "")
             or _any_match([subject.user], self.users)
             or _any_match(subject.groups, self.groups)
         )
+
+    def cover_namespace(self, name: str) -> bool:
+        return _any_match([name], self.namespaces)
 
 
 def _any_match(names: Iterable[str], patterns: tuple[str, ...]) -> bool:

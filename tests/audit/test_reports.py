@@ -133,3 +133,23 @@ def test_other_tools_reports_are_left_alone(still, namespace, write):
     result, _ = write(kubeconfig=still.kubeconfig)
     assert result.returncode == 2 and "another tool's report" in result.stderr
     assert [still.api.get(report).check() for report in theirs] == theirs
+
+
+def test_an_excepted_finding_is_skipped_until_its_exception_expires(still, audit, namespace, tmp_path):
+    other = still.new_namespace()
+    for name in (namespace, other):
+        still.api.create(job(metadata={"namespace": name}, parallelism=5, completions=2)).check()
+
+    def results(until):
+        exception = f"{{rule: job-*, namespace: {namespace}, reason: why, until: {until}}}"
+        (tmp_path / "config").write_text(f"rules: {{job-*: deny}}\nexceptions: [{exception}]")
+        audit("-n", namespace, "-n", other, "--write-reports", "--config", tmp_path / "config")
+        reports = (still.api.get(identify(*NEW, "draftmark", name)).check() for name in (namespace, other))
+        return [result for report in reports for result in report["results"]]
+
+    excepted, denied = results("2999-01-01")
+    assert (excepted["result"], denied["result"]) == ("skip", "fail")
+    assert excepted["properties"].items() >= {"reason": "why", "until": "2999-01-01"}.items()
+    expired, _ = results("2020-01-01")
+    assert expired["result"] == "fail"
+    assert "expired on 2020-01-01" in expired["message"]

@@ -10,12 +10,22 @@ from webhook.cluster.discovery import Discovery, discover
 from webhook.cluster.snapshot import SnapshotReader
 from webhook.engine import Plan
 from webhook.kube.discovery import Resource, Unserved
+from webhook.kube.nodes import NodeShape
 from webhook.objects.reader import PRESENT, UNKNOWN, Lookup, Presence, Target
 from webhook.rules.model import Stage
 
 
 class AuditReader(SnapshotReader):
-    def __init__(self, cluster: Cluster, discovery: Discovery, plan: Plan, rereader: Rereader) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        discovery: Discovery,
+        plan: Plan,
+        rereader: Rereader,
+        shapes: tuple[NodeShape, ...] | None = None,
+    ) -> None:
+        """With `shapes`, the nodes are not listed again."""
+        self._known_shapes = shapes
         super().__init__(cluster, discovery, plan, Stage.AUDIT)
         # How many lookups of owners stayed open, and how many found the owner gone.
         self.unknown_owners = 0
@@ -45,6 +55,9 @@ class AuditReader(SnapshotReader):
 
     def cycle_of(self, uid: str) -> frozenset[str]:
         return self._cycles.get(uid, frozenset())
+
+    def _read_shapes(self) -> tuple[NodeShape, ...] | None:
+        return super()._read_shapes() if self._known_shapes is None else self._known_shapes
 
     def _find(self, target: Target, uid: str) -> Lookup:
         holder = self._places.get(uid)

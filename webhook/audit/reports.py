@@ -35,19 +35,22 @@ class _Api(NamedTuple):
         return self.namespaced if namespace else self.cluster_wide
 
 
-def write_reports(cluster: Cluster, audit: Audit) -> str:
-    """Bring the reports up to date, and say what was done. Failures go into the audit's errors."""
-    apis = _served(audit.discovery.catalog)
+def write_reports(cluster: Cluster, *audits: Audit) -> str:
+    """Bring the reports up to date, and say what was done. Failures go into each audit's errors."""
+    apis = _served(audits[0].discovery.catalog)
     if not apis:
         return f"No reports written: the cluster serves neither {_APIS[0][0]} nor {_APIS[1][0]}."
-    results: dict[str, list[Object]] = {}
-    for entry in audit.report.findings:
-        results.setdefault(entry.namespace, []).append(_result(entry))
-    writer = _Writer(cluster, audit)
-    for api in apis:
-        # Once the newer API is there, ours under the older one would never be refreshed.
-        writer.reconcile(api, results if api is apis[0] else {})
-    done = ", ".join(f"{count} {what}" for what, count in writer.done.items()) or "none needed"
+    counts: Counter[str] = Counter()
+    for audit in audits:
+        results: dict[str, list[Object]] = {}
+        for entry in (*audit.report.findings, *audit.report.excepted):
+            results.setdefault(entry.namespace, []).append(_result(entry))
+        writer = _Writer(cluster, audit)
+        for api in apis:
+            # Once the newer API is there, ours under the older one would never be refreshed.
+            writer.reconcile(api, results if api is apis[0] else {})
+        counts += writer.done
+    done = ", ".join(f"{count} {what}" for what, count in counts.items()) or "none needed"
     return f"Reports ({apis[0].namespaced.api_version}): {done}."
 
 
@@ -135,15 +138,18 @@ def _result(entry: Entry) -> Object:
     """It has no timestamp, so that the same findings make the same report."""
     denied = entry.finding.outcome is Mode.DENY
     subject = {"apiVersion": entry.api_version, "kind": entry.kind, "name": entry.name, "uid": entry.uid}
+    properties = {"path": format_path(entry.finding.path), "outcome": entry.finding.outcome.value}
+    if excuse := entry.finding.excuse:
+        properties |= {"reason": excuse.reason} | ({"until": str(excuse.until)} if excuse.until else {})
     return {
         "source": SOURCE,
         "policy": entry.finding.rule,
         "rule": entry.finding.rule,
-        "result": "fail" if denied else "warn",
+        "result": "skip" if excuse else "fail" if denied else "warn",
         "severity": "high" if denied else "medium",
         "scored": True,
         "message": str(entry.finding),
-        "properties": {"path": format_path(entry.finding.path), "outcome": entry.finding.outcome.value},
+        "properties": properties,
         "resources": [subject | ({"namespace": entry.namespace} if entry.namespace else {})],
     }
 
@@ -158,11 +164,15 @@ def _identity(result: Object) -> tuple[str, ...]:
     return tuple(map(text, (*fields, dig(result, "properties", "path"))))
 
 
+def _order(result: Object) -> tuple[bool, bool, tuple[str, ...]]:
+    return result.get("result") != "fail", result.get("result") == "skip", _identity(result)
+
+
 def _report(resource: Resource, namespace: str, stored: Object | None, results: list[Object]) -> Object:
     """The stored report with these results, denials first. What others added to its metadata stays."""
     shown: list[Object] = []
     size = 0
-    for result in sorted(results, key=lambda result: (result.get("result") != "fail", _identity(result))):
+    for result in sorted(results, key=_order):
         if len(shown) == MOST_RESULTS or (size := size + len(json.dumps(result))) > _MOST_BYTES:
             break
         shown.append(result)

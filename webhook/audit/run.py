@@ -1,21 +1,25 @@
 """One audit: scan, then judge."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from webhook.audit.confirm import Rereader
 from webhook.audit.cycles import with_dependents
+from webhook.audit.groups import Groups
 from webhook.audit.reader import AuditReader
 from webhook.audit.scan import Progress, Scan, scan
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import Discovery, discover
 from webhook.engine import Engine, Skipped
+from webhook.engine.settings import ANY_RULE
 from webhook.errors import UsageError
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
+from webhook.kube.nodes import NodeShape
 from webhook.kube.owners import OWNERS_PATH
 from webhook.kube.values import dig, text
-from webhook.output.report import Entry, Failure, Report
+from webhook.output.report import Audited, Entry, Failure, Report
 from webhook.rules.facts import Facts
 from webhook.rules.field_type import FIELD_TYPE
 from webhook.rules.model import Reads, Stage, Subject
@@ -25,11 +29,16 @@ from webhook.rules.registry import RULES_BY_ID
 from webhook.text import quote
 
 
+class NothingListable(UsageError):
+    """The account may list no kind at all."""
+
+
 @dataclass
 class Audit:
     report: Report
     discovery: Discovery
     namespace: str
+    shapes: tuple[NodeShape, ...] | None = None
     # The uids of objects about whose owners some question stayed open.
     undecided: set[str] = field(default_factory=set)
     # Those, and what they own: a cycle may close through an owner that was not seen.
@@ -45,28 +54,45 @@ class Audit:
         return (
             rule in self.blind_rules
             or (rule, uid) in self.unjudged
+            or (ANY_RULE, uid) in self.unjudged
             or uid in (self.maybe_cyclic if follows_owners else self.undecided)
             or any(skipped.covers(kind) for skipped in self.report.skipped_kinds)
         )
 
 
-def run_audit(cluster: Cluster, engine: Engine, namespace: str, progress: Progress) -> Audit:
-    discovery = discover(cluster)
+def run_audit(
+    cluster: Cluster,
+    engine: Engine,
+    namespace: str,
+    progress: Progress,
+    group_by: str = "",
+    earlier: Audit | None = None,
+) -> Audit:
+    """An `earlier` audit, of another namespace, shares its discovery, its nodes and its coverage."""
+    now, groups = datetime.now(UTC), Groups(cluster, group_by)
+    discovery = discover(cluster, earlier.discovery if earlier else None)
     rereader = Rereader(cluster, namespace)
-    reader = AuditReader(cluster, discovery, engine.plan, rereader)
-    facts = Facts(engine.config.capacity, reader, datetime.now(UTC))
+    reader = AuditReader(cluster, discovery, engine.plan, rereader, earlier.shapes if earlier else None)
+    facts = Facts(engine.config.capacity, reader, now)
     idle = {skipped.rule for skipped in engine.skipped(facts, Stage.AUDIT)}
-    scanned = scan(reader, _needed_reads(engine, idle), namespace, progress)
+    scanned = scan(reader, merge_reads([_needed_reads(engine, idle), groups.reads]), namespace, progress)
     if not scanned.listed_kinds and not scanned.errors:
         where = f" in namespace {quote(namespace)}" if namespace else ""
-        raise UsageError(
+        raise NothingListable(
             f"this account may not list anything{where}; bind it to the view ClusterRole, or give -n"
         )
     reader.learn(scanned)
 
     report = Report(len(scanned.places), [], [], scanned.skipped, scanned.errors)
-    audit = Audit(report, discovery, namespace, blind_rules=idle if reader.shapes is None else set())
-    _judge(audit, scanned, engine, facts, reader, rereader)
+    report.audited = Audited(cluster.context, cluster.server, now)
+    report.exempt = _count_exempt(scanned, engine)
+    if earlier:
+        report.coverage = earlier.report.coverage
+    report.coverage.rules |= {rule.id for rule in engine.rules(Stage.AUDIT)} - idle
+    audit = Audit(
+        report, discovery, namespace, reader.shapes, blind_rules=idle if reader.shapes is None else set()
+    )
+    _judge(audit, scanned, engine, facts, reader, rereader, groups)
     audit.maybe_cyclic = with_dependents(audit.undecided, scanned.owners)
     report.skipped = engine.skipped(facts, Stage.AUDIT)
     for resource, error in reader.unreadable.items():
@@ -98,26 +124,42 @@ def _needed_reads(engine: Engine, idle: set[str]) -> Reads:
     )
 
 
+def _count_exempt(scanned: Scan, engine: Engine) -> int:
+    counts = Counter(place.namespace for place in scanned.places.values())
+    return sum(count for name, count in counts.items() if engine.config.exempt.cover_namespace(name))
+
+
 def _judge(
-    audit: Audit, scanned: Scan, engine: Engine, facts: Facts, reader: AuditReader, rereader: Rereader
+    audit: Audit,
+    scanned: Scan,
+    engine: Engine,
+    facts: Facts,
+    reader: AuditReader,
+    rereader: Rereader,
+    groups: Groups,
 ) -> None:
+    report = audit.report
+    owner_rules = [rule.id for rule in engine.rules(Stage.AUDIT) if rule.judges_additions]
     for body in scanned.suspects():
         uid = text(dig(body, "metadata", "uid"))
         place = scanned.places[uid]
         subject = Subject(body, place.resource.api_version, place.resource.group_kind, place.namespace)
         reader.unknown_owners = reader.missing_owners = 0
-        facts.trace.undecided.clear()
-        findings = engine.judge(subject, facts, Stage.AUDIT)
+        findings = engine.verdict(subject, facts, Stage.AUDIT)
+        unjudged = engine.unjudged(subject, facts)
         if reader.unknown_owners:
             audit.undecided.add(uid)
+            unjudged = [*unjudged, *owner_rules]
+        report.coverage.add(subject, unjudged)
         audit.unjudged |= {(rule, uid) for rule in facts.trace.undecided}
         if findings and reader.missing_owners and _has_moved_on(subject, scanned, rereader):
             findings = [finding for finding in findings if finding.path[:2] != OWNERS_PATH]
-        audit.report.findings += [
-            Entry(finding, subject.api_version, subject.kind.name, place.namespace, place.name, uid)
-            for finding in findings
-        ]
-    audit.report.findings.sort(key=lambda entry: (entry.namespace, entry.kind, entry.name))
+        for finding in findings:
+            identity = subject.api_version, subject.kind.name, place.namespace, place.name, uid
+            entry = Entry(finding, *identity, group=groups.of(subject))
+            (report.excepted if finding.excuse else report.findings).append(entry)
+    for entries in (report.findings, report.excepted):
+        entries.sort(key=lambda entry: (entry.namespace, entry.kind, entry.name))
 
 
 def _has_moved_on(subject: Subject, scanned: Scan, rereader: Rereader) -> bool:

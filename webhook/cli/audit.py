@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from webhook.cli.connection import connection_options, credentials_from
+from webhook.cli.connection import checked_namespace, cluster_options, credentials_from
 from webhook.cli.options import config_option
-from webhook.cli.reporting import finish, report_options
+from webhook.cli.reporting import Reporting, reporting_options
 from webhook.engine import Engine
-from webhook.loader.config_file import load_config
+from webhook.errors import UsageError
+from webhook.loader.config_file import load_config, parse_config
+from webhook.output.coverage import Scope
 from webhook.text import printable
 
 if TYPE_CHECKING:
@@ -19,37 +21,59 @@ if TYPE_CHECKING:
 _BAR_WIDTH = 24
 
 
+def _namespaces(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    """An empty name means all, as for kubectl."""
+    checked = {checked_namespace(context, option, name) for name in names}
+    return () if "" in checked else tuple(sorted(checked))
+
+
 @click.command()
-@connection_options
+@cluster_options
+@click.option(
+    "-n",
+    "--namespace",
+    "namespaces",
+    metavar="NAME",
+    multiple=True,
+    callback=_namespaces,
+    help="Only this namespace. Repeats.",
+)
 @click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
 @click.option("--write-reports", is_flag=True, help="Keep the findings in the cluster, as policy reports.")
-@report_options
+@reporting_options
 @config_option
+@click.option("--config-from-cluster", is_flag=True, help="Use the config of the installed webhook.")
 def audit(
     kubeconfig: Path | None,
     context: str | None,
     in_cluster: bool,
-    namespace: str,
+    namespaces: tuple[str, ...],
     write_reports: bool,
-    output: str,
-    fail_on: str,
+    reporting: Reporting,
     config_file: Path | None,
+    config_from_cluster: bool,
 ) -> None:
     """Run the rules on what a cluster already stores.
 
     It reads every kind that the account may list, custom resources included, and names those it may not.
     """
+    if config_file and config_from_cluster:
+        raise UsageError("--config-from-cluster does not go with --config; give one or the other")
+    from webhook.admission.registration import NAME, NAMESPACE
     from webhook.audit import reports
-    from webhook.audit.run import run_audit
+    from webhook.audit.installed import installed_config
+    from webhook.audit.several import one_report, run_audits
     from webhook.cluster.client import Cluster
 
-    engine = Engine(load_config(config_file))
+    config = load_config(config_file)
     cluster = Cluster(credentials_from(kubeconfig, context, in_cluster))
+    if config_from_cluster:
+        config = parse_config(*installed_config(cluster, NAME, NAMESPACE))
     with _progress_bar() as progress:
-        result = run_audit(cluster, engine, namespace, progress)
+        audits = run_audits(cluster, Engine(config), namespaces, progress, reporting.group_by)
     if write_reports:
-        click.echo(reports.write_reports(cluster, result), err=True)
-    finish(result.report, output, fail_on)
+        click.echo(reports.write_reports(cluster, *audits), err=True)
+    reporting.finish(one_report(audits), Scope(namespaces=namespaces))
 
 
 @contextmanager

@@ -31,5 +31,5 @@ class ByPattern(Generic[_T]):
             for length in self._lengths
             if length <= len(name) and (values := self._by_start.get(name[:length]))
             for pattern, value in values.items()
-            if pattern == name or fnmatchcase(name, pattern)
+            if fnmatchcase(name, pattern)
         ]

@@ -107,9 +107,12 @@ class Engine:
     ) -> list[Finding]:
         context = self.plan.contexts[phase.stage]
         steps = self._steps.of(settings, phase, subject.kind)
-        findings = _run_steps(steps, subject, facts.about(subject, context), budget) if steps else []
+        if not steps and subject.kind != SCALE:
+            return []
+        its_facts = facts.about(subject, context)
+        findings = _run_steps(steps, subject, its_facts, budget)
         if subject.kind == SCALE and phase.both_sides and self.plan.needs(phase.stage).listed:
-            update = as_update_of_target(subject, facts.about(subject, context))
+            update = as_update_of_target(subject, its_facts)
             if update is not None:
                 steps = self._steps.of(settings, phase, update.kind)
                 spanning = (step for step in steps if step.rule.spans_objects)
@@ -117,7 +120,7 @@ class Engine:
                     spanning, update, facts.about(update, context), budget, only_changes=True
                 )
         if findings and self._exceptions is not None:
-            return self._exceptions.apply(findings, subject, facts.about(subject, context))
+            return self._exceptions.apply(findings, subject, its_facts)
         return findings
 
 

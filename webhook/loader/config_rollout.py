@@ -75,8 +75,10 @@ def _rule_pattern(entry: Entry) -> str:
         return entry.choice("rule", RULES_BY_ID)
     pattern = _pattern(entry)
     if not any(fnmatchcase(rule_id, pattern) for rule_id in RULES_BY_ID):
-        families = {f"{rule_id.partition('-')[0]}-*" for rule_id in RULES_BY_ID}
-        hint = did_you_mean(pattern, [*sorted(families), *RULES_BY_ID])
+        families = sorted({f"{rule_id.partition('-')[0]}-*" for rule_id in RULES_BY_ID})
+        # In so short a word, swapped letters would look like another family.
+        swapped = [family for family in families if sorted(family) == sorted(pattern)]
+        hint = did_you_mean(pattern, swapped or [*families, *RULES_BY_ID])
         entry.fail(f"the pattern {quote(pattern)} matches no rule{hint}; `draftmark rules` lists them")
     return pattern
 
