@@ -8,7 +8,7 @@ from webhook.engine.findings import Finding
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.paths import Path
 from webhook.kube.schema import Schema
-from webhook.objects.lookups import basic_fields, with_metadata
+from webhook.objects.lookups import basics_of, with_metadata
 from webhook.rules.field_type import FIELD_TYPE
 from webhook.rules.model import Mode, Rule
 from webhook.rules.reads import expand
@@ -47,7 +47,7 @@ class Budget:
         declared = [expand(each, workload_kinds) for each in (rule.reads, rule.consults, rule.looks_up)]
         schemas = [reads[each] for reads in declared for each in (kind, EVERY_KIND) if each in reads]
         if rule.spans_objects:
-            schemas.append(with_metadata(basic_fields(workload_kinds).get(kind, {})))
+            schemas.append(with_metadata(basics_of(kind, workload_kinds)))
         return [cut for cut in self.cuts if any(_reaches(schema, cut.path) for schema in schemas)]
 
 

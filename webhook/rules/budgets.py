@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
-from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import POD_DISRUPTION_BUDGET, WORKLOAD, Kind
 from webhook.kube.percent import parse_count, parse_percent, percent_of
 from webhook.kube.schema import ANY
@@ -54,9 +53,7 @@ class _Pods(NamedTuple):
     def has_no_scale(self) -> bool:
         """Their controller certainly has no scale subresource, which a budget asks for the total."""
         row = self.workload.of
-        return (
-            row.kind != kinds.POD and not row.scale and (row.is_daemon or is_built_in_group(row.kind.group))
-        )
+        return row.kind != kinds.POD and not row.scale and not row.is_declared
 
     @property
     def related(self) -> tuple[Related, ...]:

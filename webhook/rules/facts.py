@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, TypeVar, TypeVarTuple
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.workloads import Workload, WorkloadKinds
 from webhook.kube.discovery import IS_NAMESPACED, Resource, Unserved
-from webhook.kube.kinds import POD, WORKLOAD, Kind
+from webhook.kube.kinds import POD, ROLLOUT, WORKLOAD, Kind
 from webhook.kube.nodes import Capacity, NodeShape
 from webhook.kube.values import Object
-from webhook.objects.lookups import Handles, OwnedBy, Query, handles_of, workloads_of
+from webhook.objects.lookups import Handles, OwnedBy, Query, SelectedBy, handles_of, workloads_of
 from webhook.objects.reader import (
     ABSENT,
     NEEDS_CLUSTER,
@@ -24,6 +24,7 @@ from webhook.objects.reader import (
     Unknown,
 )
 from webhook.objects.subject import Subject
+from webhook.rules.borrowing import with_borrowed_handles, with_borrowed_templates, with_borrowers
 from webhook.rules.modes import Stage
 from webhook.rules.reads import FieldTypes
 
@@ -123,6 +124,8 @@ class Facts:
         listing = self.reader.list(kinds, self._subject.namespace, where, limit and limit + 1)
         if self._subject.kind in kinds:
             listing = self._with_stand_in(listing, where)
+        if type(where) is SelectedBy and ROLLOUT in kinds and self.may_have(ROLLOUT):
+            listing = with_borrowers(listing, where, self)
         if listing.items:
             self.trace.hits += 1
             if not all(map(self.is_sound, listing.items)):
@@ -136,6 +139,10 @@ class Facts:
         """Names of this kind in the subject's namespace, for a "did you mean". There may be more."""
         return self.reader.names(kind, self._subject.namespace if IS_NAMESPACED.get(kind, True) else "")
 
+    def may_have(self, kind: Kind) -> bool:
+        """A quick test for whether the subject's namespace is known to hold this kind."""
+        return self._subject.kind == kind or bool(self.names(kind))
+
     def skip(self, why: str, may_miss: bool = True) -> None:
         """Say that the running rule lacks something. `check` and `audit` list it under `skipped`."""
         self.trace.skipped[self.trace.rule, why] = None
@@ -144,9 +151,16 @@ class Facts:
 
     def workloads(self, subject: Subject) -> Sequence[Workload]:
         """The object's pod templates, each with its count."""
-        return subject.view(workloads_of, self.workload_kinds)
+        found = subject.view(workloads_of, self.workload_kinds)
+        if subject.kind == ROLLOUT:
+            return with_borrowed_templates(found, self)
+        for path in self.workload_kinds.unmodelled(subject.kind, subject.body):
+            self.skip(f"not modelled: a {subject.kind.name} has no pod template at {path}", may_miss=False)
+        return found
 
     def handles(self, subject: Subject) -> Handles:
+        if subject.kind == ROLLOUT:
+            return with_borrowed_handles(subject, self)
         return subject.view(handles_of, self.workload_kinds)
 
     def is_child(self, subject: Subject) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from webhook.capacity.custom_workloads import UNFORESEEN_LABELS
 from webhook.kube.kinds import POD, POD_DISRUPTION_BUDGET, SERVICE, WORKLOAD
 from webhook.kube.schema import STRING, MapOf
 from webhook.kube.selectors import SELECTOR, Requirement, Selector
@@ -26,6 +27,7 @@ _ADDED_LABELS = {
     "pod-template-hash",
     "rollouts-pod-template-hash",
     _POD_NAME,
+    *UNFORESEEN_LABELS,
 }
 _MOST_COMPARED = 200
 _MOST_REQUIREMENTS = 8

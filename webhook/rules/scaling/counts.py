@@ -7,8 +7,10 @@ from typing import NamedTuple
 from webhook.capacity.balancers import Unplaceable, read_balancer
 from webhook.capacity.replicas import pod_count
 from webhook.capacity.workloads import Workload
+from webhook.kube.kinds import ROLLOUT
 from webhook.kube.values import INT32_MAX, dig, items, mapping, text, with_field
 from webhook.objects.reader import Coverage
+from webhook.rules.borrowing import is_retired, with_borrowed_templates
 from webhook.rules.facts import Facts
 from webhook.rules.model import Related, Subject
 from webhook.rules.scaling.scalers import AUTOSCALERS, Scaler, scalers_of
@@ -34,6 +36,8 @@ def fewest(subject: Subject, facts: Facts) -> Fewest:
     own = facts.workloads(subject)
     if subject.kind not in facts.workload_kinds.scalable:
         return Fewest(own)
+    if facts.may_have(ROLLOUT) and is_retired(subject, facts):
+        return Fewest(at_replicas(subject, 0, facts))
     scalers, coverage = scalers_of(subject, facts)
     if autoscaler := _lowest_autoscaler(scalers):
         if not any(workload.wanted.pods for workload in own):
@@ -48,7 +52,7 @@ def fewest(subject: Subject, facts: Facts) -> Fewest:
 def at_replicas(subject: Subject, replicas: int, facts: Facts) -> Sequence[Workload]:
     """The object's pod templates, as they would be if it were scaled to this."""
     body = with_field(subject.body, scale_field(subject.kind, facts), replicas)
-    return facts.workload_kinds.read(subject.kind, body)
+    return with_borrowed_templates(facts.workload_kinds.read(subject.kind, body), facts)
 
 
 def _lowest_autoscaler(scalers: Sequence[Scaler]) -> Scaler | None:

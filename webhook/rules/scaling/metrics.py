@@ -15,6 +15,7 @@ from webhook.kube.values import Object, dig, items, mapping, mappings, text
 from webhook.kube.workloads import POD_QUANTITIES
 from webhook.objects.reader import Coverage
 from webhook.rules import admitted
+from webhook.rules.borrowing import borrowers_of
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Subject, Violation
 from webhook.rules.reads import combine
@@ -83,7 +84,7 @@ def scale_metrics(subject: Subject, facts: Facts) -> Iterator[Violation]:
     if not any(metric.is_utilization or metric.container for metric in metrics):
         return
     for target in _measured(subject, facts):
-        for workload in facts.workloads(target):
+        for workload in (each for each in facts.workloads(target) if each.wanted.is_measured):
             pod = admitted.admitted_pod(workload, facts)
             containers = _running_containers(pod.spec)
             for metric in metrics if containers else ():
@@ -104,6 +105,8 @@ def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
         for scaler in scalers_of(subject, facts).items:
             above = (scaler,) if scaler.is_autoscaler else scalers_of(scaler.holder, facts, AUTOSCALERS).items
             yield from (each.holder for each in above)
+        for rollout, _ in borrowers_of(subject, facts) if facts.may_have(kinds.ROLLOUT) else ():
+            yield from affected(rollout, facts)
 
 
 def metrics_of(autoscaler: Subject) -> Sequence[Metric]:

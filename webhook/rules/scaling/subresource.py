@@ -1,6 +1,7 @@
 """Writes to `/scale`, which name a workload and hold nothing of it but a count."""
 
 from webhook.capacity.replicas import pod_count
+from webhook.kube.discovery import Resource
 from webhook.kube.kinds import BALANCER, Kind
 from webhook.kube.values import with_field
 from webhook.rules.facts import Facts
@@ -13,7 +14,12 @@ def scaled_kind(scale: Subject, facts: Facts) -> Kind | None:
     api_version, plural = scale.scaled or ("", "")
     group = api_version.rpartition("/")[0]
     scalable = (*facts.workload_kinds.scalable, BALANCER)
-    return next((kind for kind in scalable if kind.group == group and kind.plural == plural), None)
+    in_group = [kind for kind in scalable if kind.group == group]
+    if found := next((kind for kind in in_group if facts.workload_kinds.plural(kind) == plural), None):
+        return found
+    # A declared kind may have a plural that the config does not tell.
+    served = (each for each in map(facts.reader.resolve_kind, in_group) if isinstance(each, Resource))
+    return next((each.group_kind for each in served if each.plural == plural), None)
 
 
 def scale_field(kind: Kind, facts: Facts) -> tuple[str, ...]:
