@@ -149,8 +149,8 @@ def overlap(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 def budgets_affected(subject: Subject, facts: Facts, depth: int = 2) -> Iterator[Subject]:
     """The budgets over a workload, or over what a scaler drives, be it through a Balancer."""
-    for labels in facts.handles(subject).pods:
-        yield from facts.list(POD_DISRUPTION_BUDGET, Selecting(labels)).items
+    for budgets in facts.recall(_budgets_by_template, subject):
+        yield from budgets
     for scaler in scalers_in(subject) if depth and subject.kind in SCALERS else ():
         if isinstance(target := find_target(scaler, facts), Subject):
             yield from budgets_affected(target, facts, depth - 1)
@@ -158,9 +158,16 @@ def budgets_affected(subject: Subject, facts: Facts, depth: int = 2) -> Iterator
 
 def overlaps_affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
     """One of the budgets that meet over a workload. Its finding names the others."""
-    for workload in facts.workloads(subject):
-        if len(budgets := _budgets_over(workload, facts)) > 1:
+    for budgets in facts.recall(_budgets_by_template, subject):
+        if len(budgets) > 1:
             yield max(budgets, key=lambda each: (len(facts.handles(each).selector or ()), each.name))
+
+
+def _budgets_by_template(subject: Subject, facts: Facts) -> list[list[Subject]]:
+    listings = (
+        facts.list(POD_DISRUPTION_BUDGET, Selecting(labels)) for labels in facts.handles(subject).pods
+    )
+    return [[each for each in listing.items if not each.is_deleting] for listing in listings]
 
 
 def _selected(budget: Subject, facts: Facts, among: Kind | frozenset[Kind] = WORKLOAD) -> Listing:

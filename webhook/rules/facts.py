@@ -30,6 +30,8 @@ from webhook.rules.reads import FieldTypes
 
 _T = TypeVar("_T")
 _Args = TypeVarTuple("_Args")
+# A pass over a whole namespace must not pile its answers up.
+_MOST_RECALLED = 64
 _JUNK = "an object that it needs has a value that cannot be read"
 
 
@@ -49,6 +51,8 @@ class Trace:
     # How many answers held a neighbour, and how many listings may have lacked one.
     hits: int = 0
     doubts: int = 0
+    # How many questions went without a full answer.
+    gaps: int = 0
     # Each rule that went without something, with the reason.
     skipped: dict[tuple[str, str], None] = field(default_factory=dict)
     # The rules that may have missed a fault for that.
@@ -145,6 +149,7 @@ class Facts:
 
     def skip(self, why: str, may_miss: bool = True) -> None:
         """Say that the running rule lacks something. `check` and `audit` list it under `skipped`."""
+        self.trace.gaps += 1
         self.trace.skipped[self.trace.rule, why] = None
         if may_miss:
             self.trace.undecided.add(self.trace.rule)
@@ -176,6 +181,20 @@ class Facts:
         if key not in self._remembered:
             self._remembered[key] = work_out(*args)
         found: _T = self._remembered[key]
+        return found
+
+    def recall(self, ask: Callable[[*_Args, "Facts"], _T], *args: *_Args) -> _T:
+        """`ask(*args, facts)`. Several rules may want it, so an answer that lacked nothing is kept."""
+        key, trace = (ask, *args), self.trace
+        if key in self._remembered:
+            found: _T
+            found, hits = self._remembered[key]
+            trace.hits += hits
+            return found
+        hits, gaps = trace.hits, trace.gaps
+        found = ask(*args, self)
+        if trace.gaps == gaps and len(self._remembered) < _MOST_RECALLED:
+            self._remembered[key] = found, trace.hits - hits
         return found
 
     def across(self, key: Hashable, work_out: Callable[[], _T]) -> _T:

@@ -67,8 +67,10 @@ def scale_conflict(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
     """A workload can make two autoscalers share pods. A scaler's write finds its conflicts by itself."""
-    if subject.kind in facts.workload_kinds.scalable and _sharers(subject, facts):
-        yield from (each.holder for each in scalers_of(subject, facts, AUTOSCALERS).items[:1])
+    if subject.kind in facts.workload_kinds.scalable:
+        autoscaler = next((each for each in scalers_of(subject, facts).items if each.is_autoscaler), None)
+        if autoscaler and _sharers(subject, facts):
+            yield autoscaler.holder
 
 
 def _placeholder(scaler: Scaler) -> Subject:

@@ -33,6 +33,10 @@ class Fewest(NamedTuple):
 
 def fewest(subject: Subject, facts: Facts) -> Fewest:
     """Its autoscaler's minimum but at least 1, else its Balancer placement, else its own count."""
+    return facts.recall(_fewest, subject)
+
+
+def _fewest(subject: Subject, facts: Facts) -> Fewest:
     own = facts.workloads(subject)
     if subject.kind not in facts.workload_kinds.scalable:
         return Fewest(own)
@@ -51,7 +55,10 @@ def fewest(subject: Subject, facts: Facts) -> Fewest:
 
 def at_replicas(subject: Subject, replicas: int, facts: Facts) -> Sequence[Workload]:
     """The object's pod templates, as they would be if it were scaled to this."""
-    body = with_field(subject.body, scale_field(subject.kind, facts), replicas)
+    path = scale_field(subject.kind, facts)
+    if dig(subject.body, *path) == replicas:
+        return facts.workloads(subject)
+    body = with_field(subject.body, path, replicas)
     return with_borrowed_templates(facts.workload_kinds.read(subject.kind, body), facts)
 
 

@@ -97,6 +97,10 @@ def scalers_in(subject: Subject) -> Sequence[Scaler]:
 
 def scalers_of(workload: Subject, facts: Facts, kinds: frozenset[Kind] = SCALERS) -> Scalers:
     """The scalers of these kinds that drive this object."""
+    return facts.recall(_scalers_of, workload, kinds)
+
+
+def _scalers_of(workload: Subject, kinds: frozenset[Kind], facts: Facts) -> Scalers:
     listing = facts.list(kinds, Targeting(workload.name))
     found = [scaler for each in listing.items for scaler in scalers_in(each) if scaler.drives(workload)]
     if len(found) > 1:
