@@ -154,15 +154,6 @@ def reporting_options(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def report_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds only the parameters `output` and `fail_on`."""
-    return _OPTIONS[0](_OPTIONS[1](command))
-
-
-def finish(report: Report, output: str, fail_on: str) -> NoReturn:
-    Reporting(output, fail_on).finish(report, Scope())
-
-
 def write(pieces: Iterable[str]) -> None:
     """To stdout, in any locale, with colour only on a terminal. A reader may leave early, as `head` does."""
     if isinstance(sys.stdout, io.TextIOWrapper):

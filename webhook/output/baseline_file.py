@@ -110,14 +110,14 @@ def _parse(text: str) -> _File:
         raise _not_json(text, error) from None
     if not isinstance(document, dict) or "version" not in document:
         raise _Damaged('this is no baseline, as it has no "version"; --write-baseline makes one')
-    if (version := document["version"]) != VERSION:
+    if (version := document["version"]) not in (VERSION, str(VERSION)):
         raise _Damaged(
             f"the baseline's version is {quote(version)}, and this Draftmark reads only {VERSION}; "
             "upgrade Draftmark, or make the baseline again with --write-baseline",
             _offset_of(text, "version"),
         )
     try:
-        return msgspec.convert(document, _File)
+        return msgspec.convert(document, _File, strict=False)  # Some tools write 2 as 2.0.
     except msgspec.ValidationError as error:
         raise _invalid(text, str(error)) from None
 

@@ -35,7 +35,7 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
             listed_rules=_listed_rules(report),
             inputs=listed("standard input" if path == "-" else path for path in report.scope.paths),
             groups=groups,
-            # Denials must be on the first page, whichever group has them.
+            # The group with the most denials leads.
             sections=sorted(groups, key=lambda group: -group.outcomes[Mode.DENY]),
             excepted_groups=summary.tallies(report.excepted, lambda entry: summary.group_of(report, entry)),
             style=Markup(style),

@@ -1,8 +1,9 @@
 """Markdown that fits a pull request comment."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from typing import TypeVar
 
 from webhook.kube.paths import format_path
 from webhook.output import summary
@@ -15,11 +16,13 @@ _ROOM = 64_000
 _ROOM_FOR_A_SECTION = 5_000
 _LONGEST_TEXT = 600
 
-_HARMLESS = re.compile(r'[\w ./:"\[\]-]+', re.ASCII)
+_HARMLESS = re.compile(r'[\w ./:"()\[\]-]+', re.ASCII)
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]")
 # Forges find mentions, references, emoji and addresses after they undo escapes. A word joiner, which is
 # invisible, breaks those up.
 _BEFORE_A_JOINER = re.compile(r"@|[#!:](?=\S)|www(?=\.)|GH(?=-\d)", re.IGNORECASE)
+
+_Item = TypeVar("_Item")
 
 
 def render(report: Report, fail_on: str) -> Iterator[str]:
@@ -27,15 +30,15 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
     head = f"## Draftmark\n\n**{_text(summary.totals(report))}**\n"
     if audited := report.audited:
         head += f"\nAudited {_code(audited.cluster)} at {audited.timestamp}.\n"
-    head += _section("Errors", [f"- {_text(str(failure))}\n" for failure in report.errors])
+    head += _section("Errors", report.errors, lambda failure: _text(str(failure)))
     head += _table("Rule", summary.by_rule(report))
     groups = summary.by_group(report) if report.group_by else []
     head += _table(_text(report.group_by), groups)
 
     mended = report.comparison.mended if report.comparison else []
-    tail = _section("Mended", [f"- {_code(each.title)}: {_text(each.rule)}\n" for each in mended])
-    tail += _section("Excepted", list(map(_excepted, report.excepted)))
-    tail += _section("Skipped", [f"- {_text(line)}\n" for line in summary.skipped_lines(report)])
+    tail = _section("Mended", mended, lambda each: f"{_code(each.title)} ({each.rule})")
+    tail += _section("Excepted", report.excepted, _excepted)
+    tail += _section("Skipped", summary.skipped_lines(report), _text)
     yield head + _findings(report, _ROOM - len(head) - len(tail)) + tail
 
 
@@ -70,7 +73,7 @@ def _finding(entry: Entry) -> str:
 
 
 def _excepted(entry: Entry) -> str:
-    return f"- {_subject(entry)}: {_text(summary.excuse_text(entry))}\n"
+    return f"{_subject(entry)}: {_text(summary.excuse_text(entry))}"
 
 
 def _subject(entry: Entry) -> str:
@@ -83,23 +86,24 @@ def _table(title: str, tallies: Sequence[Tally]) -> str:
     if not tallies:
         return ""
     head = _row(title, map(str.title, OUTCOMES)) + _row(":--", ["--:"] * len(OUTCOMES))
-    rows = [_row(_code(each.name), (f"{each.outcomes[mode]:,}" for mode in OUTCOMES)) for each in tallies]
-    return f"\n{head}{_as_many_as_fit(rows)}"
+    rows = (_row(_code(each.name), (f"{each.outcomes[mode]:,}" for mode in OUTCOMES)) for each in tallies)
+    return f"\n{head}{_as_many_as_fit(rows, len(tallies))}"
 
 
 def _row(first: str, others: Iterable[str]) -> str:
     return f"| {' | '.join(chain([first], others))} |\n"
 
 
-def _section(title: str, items: Sequence[str]) -> str:
-    return f"\n### {title}\n\n{_as_many_as_fit(items)}" if items else ""
+def _section(title: str, items: Sequence[_Item], describe: Callable[[_Item], str]) -> str:
+    lines = (f"- {describe(item)}\n" for item in items)
+    return f"\n### {title}\n\n{_as_many_as_fit(lines, len(items))}" if items else ""
 
 
-def _as_many_as_fit(lines: Sequence[str]) -> str:
+def _as_many_as_fit(lines: Iterable[str], count: int) -> str:
     text = ""
     for shown, line in enumerate(lines):
         if len(text) + len(line) > _ROOM_FOR_A_SECTION:
-            return text + _left_out(len(lines) - shown)
+            return text + _left_out(count - shown)
         text += line
     return text
 

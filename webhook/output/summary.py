@@ -46,7 +46,11 @@ def group_label(report: Report) -> str:
 
 
 def group_of(report: Report, entry: Entry) -> str:
-    return plain(entry.group if report.group_by else entry.namespace) or f"(no {group_label(report)})"
+    return plain(entry.group if report.group_by else entry.namespace) or no_group(report)
+
+
+def no_group(report: Report) -> str:
+    return f"(no {group_label(report)})"
 
 
 def fault_text(entry: Entry) -> str:

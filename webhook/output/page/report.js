@@ -59,7 +59,7 @@ class Listing {
 function matcher(wanted) {
   const words = wanted.text.toLowerCase().split(/\s+/).filter(Boolean);
   const chosen = CHOICES.filter((field) => wanted[field]);
-  // A mended finding has no outcome or group to go by.
+  // A baseline keeps no outcome or label, so a mended finding may have none to go by.
   return (item) =>
     chosen.every((field) => !(field in item) || item[field] === wanted[field]) &&
     words.every((word) => (item.text ??= `${item.element.textContent} ${item.group ?? ""}`.toLowerCase()).includes(word));
