@@ -64,6 +64,7 @@ def audit(
     from webhook.audit.installed import installed_config
     from webhook.audit.several import one_report, run_audits
     from webhook.cluster.client import Cluster
+    from webhook.cluster.declared_kinds import obstacles
 
     config = load_config(config_file)
     cluster = Cluster(credentials_from(kubeconfig, context, in_cluster))
@@ -71,6 +72,8 @@ def audit(
         config = parse_config(*installed_config(cluster, NAME, NAMESPACE))
     with _progress_bar() as progress:
         audits = run_audits(cluster, Engine(config), namespaces, progress, reporting.group_by)
+    for obstacle in obstacles(cluster, audits[0].discovery, config.workload_kinds, NAME, audits[0].namespace):
+        click.echo(f"warning: {obstacle}", err=True)
     if write_reports:
         click.echo(reports.write_reports(cluster, *audits), err=True)
     reporting.finish(one_report(audits), Scope(namespaces=namespaces))

@@ -9,10 +9,10 @@ from webhook.kube import kinds
 from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.schema import ANY, Schema, merge
-from webhook.objects.lookups import basic_fields, with_metadata
+from webhook.objects.lookups import basics_of, with_metadata
 from webhook.rules.facts import Context
 from webhook.rules.model import Reads, Rule, Stage
-from webhook.rules.reads import FieldTypes, combine, expand, merge_reads
+from webhook.rules.reads import FieldTypes, LazyReads, expand, gather, lent, merge_reads
 from webhook.rules.registry import RULES
 
 # Too many, too busy or too private to keep a copy of.
@@ -61,11 +61,8 @@ class Plan:
         if not rule.spans_objects or Stage.ADMISSION not in rule.stages:
             return {}
         consulted = self._with_basics([expand(rule.consults, self.workload_kinds)])
-        return {
-            kind: schema
-            for kind, schema in consulted.items()
-            if kind not in NEVER_WATCHED and IS_NAMESPACED.get(kind, True)
-        }
+        written = (kind for kind in consulted if kind not in NEVER_WATCHED and IS_NAMESPACED.get(kind, True))
+        return LazyReads(written, consulted.__getitem__)
 
     @cached_property
     def contexts(self) -> dict[Stage, Context]:
@@ -96,21 +93,17 @@ class Plan:
         # A write to the other side judges the rule's own objects, so those must be at hand too.
         listed += [self.reads(rule) for rule in rules if self.other_sides(rule)]
         by_name = [expand(rule.looks_up, self.workload_kinds) for rule in rules]
+        by_name.append(lent(each for rule in rules for each in (rule.reads, rule.consults, rule.looks_up)))
         if self._reads_namespace_labels:
             (listed if stage is Stage.ADMISSION else by_name).append(_NAMESPACE_LABELS)
         fields = self._with_basics([*listed, *by_name])
-        nodes = fields.pop(kinds.NODE, None) is not None
+        kept = (kind for kind in fields if kind != kinds.NODE)
         return Needs(
-            frozenset(combine(listed)) - {EVERY_KIND},
-            {kind: with_metadata(schema) for kind, schema in fields.items()},
-            nodes,
+            frozenset(gather(listed)) - {EVERY_KIND},
+            LazyReads(kept, lambda kind: with_metadata(fields[kind])),
+            kinds.NODE in fields,
         )
 
-    def _with_basics(self, all_reads: Iterable[Reads]) -> dict[Kind, Schema]:
-        return {
-            kind: merge(self._basics.get(kind, {}), schema) for kind, schema in combine(all_reads).items()
-        }
-
-    @cached_property
-    def _basics(self) -> Reads:
-        return basic_fields(self.workload_kinds)
+    def _with_basics(self, all_reads: Iterable[Reads]) -> Reads:
+        reads = gather(all_reads)
+        return LazyReads(reads, lambda kind: merge(basics_of(kind, self.workload_kinds), reads[kind]))
