@@ -1,6 +1,10 @@
 """docs/rules.md, from the text and examples that `draftmark rules` prints."""
 
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
 from webhook.cli.rules import explain
+from webhook.rules.model import Rule
 from webhook.rules.registry import RULES
 
 _HEAD = """\
@@ -9,15 +13,36 @@ _HEAD = """\
 <!-- Written by `make generate` from the rules' docstrings and examples. Do not edit. -->
 
 Every message reads `PATH: what is wrong; what to do [rule-id]`.
-`draftmark rules ID` prints a section of this page.
+`draftmark rules ID` prints one rule of this page.
 [Configuration](configuration.md) explains modes, profiles and how updates are judged.
-
-| Rule | Default | Finds |
-|---|---|---|
 """
+# A rule goes under the first harm that has a pattern for its id.
+_HARMS = {
+    "Nodes cannot be drained": "pdb-*",
+    "Scaling does nothing, or the wrong thing": "scale-* balancer-* node-budget",
+    "Pods never start, or a rollout never ends": "limit-range quota-fit pod-* rollout-* int-or-percent",
+    "Jobs do not run as written": "job-* broadcastjob-*",
+    "Objects are deleted or leaked": "owner-*",
+    "A slip changes what an object means": "quantity-* selector-* field-type manifest-typo",
+    "Other faults": "*",
+}
 
 
 def rules_page() -> str:
-    rows = (f"| [`{rule.id}`](#{rule.id}) | {rule.default} | {rule.summary} |\n" for rule in RULES)
-    sections = (f"\n## {rule.id}\n\n{explain(rule)}\n" for rule in RULES)
-    return "".join((_HEAD, *rows, *sections))
+    by_harm: dict[str, list[Rule]] = {harm: [] for harm in _HARMS}
+    for rule in RULES:
+        by_harm[_harm_of(rule)].append(rule)
+    tables = (line for harm, rules in by_harm.items() if rules for line in _table(harm, rules))
+    sections = (f"\n## {rule.id}\n\n{explain(rule)}\n" for rules in by_harm.values() for rule in rules)
+    return "".join((_HEAD, *tables, *sections))
+
+
+def _harm_of(rule: Rule) -> str:
+    return next(
+        harm for harm, ids in _HARMS.items() if any(fnmatchcase(rule.id, each) for each in ids.split())
+    )
+
+
+def _table(harm: str, rules: list[Rule]) -> Iterator[str]:
+    yield f"\n**{harm}**\n\n| Rule | Default | Finds |\n|---|---|---|\n"
+    yield from (f"| [`{rule.id}`](#{rule.id}) | {rule.default} | {rule.summary} |\n" for rule in rules)

@@ -43,9 +43,12 @@ def operation(heading, language="sh"):
     return blocks(section(page("operations"), heading), language)[0]
 
 
-def test_the_readmes_rejection_is_real(shell):
-    command, _, shown = blocks(PAGES[0].read_text(), "console")[0].partition("\n")
-    assert shell(command.removeprefix("$ "), status=1).split() == shown.split()
+def test_the_readmes_warnings_are_real(shell):
+    examples = blocks(PAGES[0].read_text(), "console")[0].split("$ ")[1:]
+    assert len(examples) == 3
+    for example in examples:
+        command, _, shown = example.partition("\n")
+        assert shell(f"{command} 2>&1 | grep -v ' created$'").split() == shown.split()
 
 
 def test_the_audit_page(cluster, shell):
