@@ -1,0 +1,94 @@
+"""Verdicts on real writes, where the rules deny and the controllers keep the quotas' status."""
+
+import pytest
+
+from hack import cluster
+from hack.cluster import identify, wait_until
+from hack.cluster.install import CONFIGURATIONS
+from tests.between.build import autoscaler, inside, owned
+from tests.between.live import Namespace, denial, silence, warning
+from tests.pods.build import RULES, apart, asking, cpus, limits, quota, scope
+
+FIT = "quota-fit"
+
+
+@pytest.fixture(scope="module")
+def denying(real):
+    cluster.install(real, config={"rules": dict.fromkeys(RULES, "deny")}, fail_closed=True)
+    yield real
+    for each in CONFIGURATIONS:
+        real.api.delete(each).check()
+    # The other modules show what happens with no webhook.
+    wait_until(lambda: real.api.create(asking(limits={"memory": "1"}), dry_run=True).ok, "the hooks to go")
+
+
+@pytest.fixture
+def shop(denying):
+    return Namespace(denying)
+
+
+def wait_for_use(shop, used):
+    team = shop.own(quota({}))
+    wait_until(lambda: shop.plane.api.get(team).body["status"].get("used") == used, f"a use of {used}")
+
+
+def test_a_running_workload_is_held_to_the_room_that_is_left(shop):
+    shop.store(quota({"cpu": 8}), cpus(4), cpus(2, name="api"))
+    wait_for_use(shop, {"cpu": "6"})
+    silence(shop.scale(cpus(4), 6))
+    assert "6 of 7 replicas fit" in warning(shop.scale(cpus(4), 7), FIT)
+    assert "6 of 9 replicas fit" in denial(shop.scale(cpus(4), 9), FIT)
+    assert "6 of 10 replicas fit" in denial(shop.create(autoscaler()), FIT)
+    told = warning(shop.patch(quota({}), {"spec": {"hard": {"cpu": 3}}}), FIT)
+    assert 'Deployment "web"' in told and 'Deployment "api"' in told
+
+
+def test_a_new_quota_or_limit_range_names_what_it_breaks(shop):
+    shop.store(cpus(3), cpus(1, "100m", "api"))
+    assert "2 of 3 replicas fit" in warning(shop.create(quota({"pods": 3})), FIT)
+    told = warning(shop.create(limits({"max": {"cpu": "500m"}})), "limit-range")
+    assert 'Deployment "web"' in told and "api" not in told
+
+
+def test_shrinking_and_an_operators_workload_are_never_denied(shop):
+    _, web = shop.store(quota({"cpu": 4}), cpus(10))
+    wait_for_use(shop, {"cpu": "4"})
+    assert "4 of 8" in warning(shop.scale(web, 8), FIT)
+    account = shop.store(identify("v1", "ServiceAccount", "operator"))[0]
+    warning(shop.create(owned(cpus(10, name="made"), account)), FIT)
+
+
+def test_smaller_pods_do_not_help_a_rollout_into_a_full_quota(shop):
+    shop.store(quota({"cpu": 2}), cpus(2))
+    wait_for_use(shop, {"cpu": "2"})
+    smaller = shop.patch(cpus(2), {"spec": {"template": cpus(2, "500m")["spec"]["template"]}})
+    assert "never finishes" in warning(smaller, "rollout-stuck")
+    silence(shop.patch(cpus(2), {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}))
+
+
+def test_the_default_class_and_the_overhead_come_from_the_cluster(shop):
+    shop.store(quota({"cpu": 4}, **scope("PriorityClass", "In", "usual")))
+    assert "3 of 4 replicas fit" in denial(shop.create(cpus(4, runtimeClassName="sandbox")), FIT)
+    silence(shop.create(cpus(9, priorityClassName="high")))
+
+
+def test_the_nodes_only_warn(shop):
+    assert "3 of 4" in warning(shop.create(asking(4, affinity=apart())), "pod-spread")
+    assert "3 nodes" in warning(shop.create(asking(3, affinity=apart())), "rollout-stuck")
+    shop.store(asking(2, affinity=apart()))
+    assert "3 of 5" in warning(shop.scale(asking(), 5), "pod-spread")
+
+
+def test_a_reference_is_late_at_first_and_then_costs_no_call(shop):
+    plane = shop.plane
+    write = shop.create(asking(volumes=[{"name": "settings", "configMap": {"name": "settings"}}]))
+    assert "does not exist yet" in warning(write, "pod-reference")
+    plane.api.create(*inside(shop.name, identify("v1", "ConfigMap", "settings"))).check()
+    assert not write().warnings
+
+    def reads():
+        return plane.metric("apiserver_request_total", resource="configmaps", verb="GET")
+
+    before = reads()
+    assert all(write().ok for _ in range(20))
+    assert reads() - before < 10
