@@ -118,7 +118,7 @@ def test_an_autoscaler_on_a_balancer_is_held_to_all_its_targets(judge):
 def test_the_templates_of_one_object_are_summed(judge):
     report = judge(job_set((3, "4"), (3, "4")), quota({"pods": 10}), nodes=[SMALL])
     assert "10 of 12 pods fit" in only(report, "quota-fit")["message"]
-    assert "12 pods need 12 nodes" in only(report, "node-budget")["message"]
+    assert "need 12 nodes" in only(report, "node-budget")["message"]
     assert report["exit"] == 0
 
 

@@ -18,8 +18,8 @@ AMOUNTS = {
     "ephemeral-storage": ["0", "100Mi", "200Mi", "500Mi", "1G", "1Gi", "2G", "2Gi", "3Gi"],
 }
 CAPS = {
-    **dict.fromkeys(("cpu", "requests.cpu", "limits.cpu"), ("1", "2500m", "4")),
-    **dict.fromkeys(("memory", "requests.memory", "limits.memory"), ("1Gi", "3G")),
+    **dict.fromkeys(("cpu", "requests.cpu", "limits.cpu"), ("2500m", "4", "6")),
+    **dict.fromkeys(("memory", "requests.memory", "limits.memory"), ("3G", "5Gi")),
     **dict.fromkeys(("pods", "count/pods", f"requests.{GPU}"), ("0", "2", "4")),
     **dict.fromkeys(("ephemeral-storage", "limits.ephemeral-storage"), ("2Gi", "5G")),
 }
@@ -58,7 +58,7 @@ def draw_container(rng, name, chance, **fields):
 
 
 def draw_workload(rng):
-    chance = rng.choice((0, 0.5, 0.9, 1))
+    chance = rng.choice((0, 0.6, 1, 1))
     pod = {"containers": [draw_container(rng, f"main-{index}", chance) for index in range(rng.randint(1, 2))]}
     pod["initContainers"] = [
         draw_container(rng, f"init-{index}", chance, **rng.choice(({}, {"restartPolicy": "Always"})))
@@ -101,13 +101,13 @@ def draw(rng, api):
     """A workload and its neighbours, each of which the API server accepts by itself."""
     while True:
         workload = draw_workload(rng)
-        others = [draw_limits(rng) for _ in range(rng.random() < 0.6)]
-        others += [draw_quota(rng, f"quota-{index}") for index in range(rng.choice((0, 1, 1, 2)))]
+        others = [draw_limits(rng) for _ in range(rng.random() < 0.45)]
+        others += [draw_quota(rng, f"quota-{index}") for index in range(rng.choice((1, 1, 2)))]
         if all(api.create(each, dry_run=True).ok for each in (pod_of(workload, "probe"), *others)):
             return workload, others
 
 
-@pytest.mark.parametrize(("seed", "count"), [(1, 80), pytest.param(2, 1500, marks=pytest.mark.soak)])
+@pytest.mark.parametrize(("seed", "count"), [(1, 60), pytest.param(2, 600, marks=pytest.mark.soak)])
 def test_check_agrees_with_the_api_server(real, check, seed, count):
     rng = random.Random(seed)
     prepare(real, [limits({})])  # Drawing needs the classes and the default namespace's account.

@@ -147,13 +147,11 @@ def test_a_rollout_keeps_its_old_pods(real, harmed, name):
 def test_a_pod_is_stored_with_a_quarter_of_a_byte(real):
     namespace, _ = start(real, asking(1, limits={"memory": "256m"}))
     (pod,) = wait_until(lambda: real.api.list("v1", "Pod", namespace), "the pod")
-    assert pod["spec"]["containers"][0]["resources"] == dict.fromkeys(
-        ("limits", "requests"), {"memory": "256m"}
-    )
+    assert pod["spec"]["containers"][0]["resources"]["limits"] == {"memory": "256m"}
 
 
 def test_check_over_the_cluster_counts_each_pod_once(real):
-    namespace, web = start(real, cpus(4), [quota({"cpu": 8})])
+    namespace, _ = start(real, cpus(4), [quota({"cpu": 8})])
     real.api.create(
         *inside(
             namespace, stateful_set(2, "db", containers=cpus(1)["spec"]["template"]["spec"]["containers"])

@@ -12,7 +12,7 @@ from webhook.kube.schema import ANY, Each, Schema, entries, merge_types
 from webhook.objects.subject import FileSubject
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
-from webhook.rules.reads import expand, merge_reads
+from webhook.rules.reads import expand, gather_with_common
 from webhook.text import quote
 
 # Real fields that no rule declares. Add one here when it is taken for a slip of a field that rules read.
@@ -29,7 +29,9 @@ def typo_rule(others: Sequence[Rule]) -> Rule:
         declared = [
             each for rule in others if Stage.CHECK in rule.stages for each in (rule.reads, rule.consults)
         ]
-        reads = merge_reads((expand(each, workload_kinds) for each in (_ALSO_KNOWN, *declared)), merge_types)
+        reads = gather_with_common(
+            (expand(each, workload_kinds) for each in (_ALSO_KNOWN, *declared)), merge_types
+        )
         return reads, tuple(sorted(reads.keys() - {EVERY_KIND}))
 
     def manifest_typo(subject: Subject, facts: Facts) -> Iterator[Violation]:
