@@ -8,6 +8,10 @@ import pytest
 from tests.between import build
 from tests.between.build import autoscaler, balancer, budget, changed, deployment, stream, target
 from tests.check.samples import DENIED, JOB, brief
+from tests.objects import draftmark
+from webhook.check.by_value import IGNORE_COUNTS, JUDGED_BY_VALUE
+from webhook.loader import ahead
+from webhook.rules.registry import RULES_BY_ID
 
 FIXTURES = Path(__file__).with_name("fixtures")
 NODES = """\
@@ -15,6 +19,7 @@ capacity:
   nodes: [{name: small, allocatable: {cpu: 4, memory: 8Gi}, taints: [{key: a, effect: NoSchedule}]}]
 """
 HEAD = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n"
+AS_LARGE_FILE = f"# {'x' * 70_000}\n{DENIED}"
 REPOSITORY = {
     ".devcontainer/devcontainer.json": '{\n// apiVersion\n"image": "a"}',
     ".drone.yml": "kind: pipeline\nsteps: []\n",
@@ -188,6 +193,10 @@ def weighted(**weights):
     )
 
 
+def quota(**hard):
+    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "most"}, "spec": {"hard": hard}}
+
+
 def named(body, name):
     return build.with_metadata(body, name=name)
 
@@ -214,6 +223,12 @@ UNKNOWNS = [
     ("scale-conflict", "web", lambda x: [deployment(), autoscaler(), autoscaler(name="b", of=target(x))]),
     ("scale-metrics", "a", lambda x: [deployment(), autoscaler(metrics=[build.utilization(container=x)])]),
     ("scale-replicas", 2, lambda x: [deployment(x), autoscaler()]),
+    ("pod-reference", "a", lambda x: [deployment(serviceAccountName=x)]),
+    ("quantity-unit", 512, lambda x: [deployment(**resources(memory=x))]),
+    ("limit-range", 2, lambda x: [deployment(**resources(cpu=x)), build.limit_range(default={"cpu": 1})]),
+    ("limit-range", 1, lambda x: [deployment(**resources(cpu=2)), build.limit_range(default={"cpu": x})]),
+    ("quota-fit", 9, lambda x: [deployment(x), quota(pods=2)]),
+    ("quota-fit", 2, lambda x: [deployment(9), quota(pods=x)]),
     ("field-type", "1GB", lambda x: [deployment(**resources(memory=x))]),
     ("int-or-percent", "a%", lambda x: [budget(minAvailable=f"{x}%")]),
     ("int-or-percent", 1, lambda x: [budget(minAvailable=1, maxUnavailable=x)]),
@@ -237,6 +252,9 @@ def test_no_finding_rests_on_a_variable(check, rule, value, make):
     [
         ("field-type", [deployment("${N}", **resources(cpu="${CPU}", memory="1GB"))]),
         ("field-type", [deployment("$${N}")]),
+        ("quantity-unit", [deployment("${N}", **resources(cpu="${CPU}", memory=512))]),
+        ("pod-reference", [deployment("${N}", serviceAccountName="gone", **resources(cpu="${CPU}"))]),
+        ("limit-range", [deployment("${N}", **resources(cpu=2)), build.limit_range(default={"cpu": 1})]),
         ("job-parallelism", [build.job(5, "${APP}", completions=2)]),
         (
             "pdb-blocks-drain",
@@ -256,3 +274,25 @@ def test_literal_faults_beside_a_variable_still_show(check, rule, bodies):
 def test_where_flux_substitutes_nothing_a_variable_is_text(check):
     annotations = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
     assert rules(check(build.with_metadata(deployment("${N}"), annotations=annotations))) == ["field-type"]
+
+
+def test_the_rules_that_judge_a_part_exist():
+    assert RULES_BY_ID.keys() >= JUDGED_BY_VALUE | IGNORE_COUNTS
+
+
+def test_a_second_core_changes_no_result(repository, monkeypatch):
+    samples = [
+        DENIED,
+        "apiVersion: [",
+        stream(deployment("${N}"), budget()),
+        AS_LARGE_FILE,
+        stream(budget("b")),
+    ]
+    for number in range(210):
+        repository.write(f"many/{number}.yaml", samples[number % 5] if number < 20 else DENIED)
+    result = draftmark("check", "-o", "json", ".", "-", input=DENIED)
+    monkeypatch.setattr(ahead, "has_a_spare_core", lambda: False)
+    alone, both = repository.report("."), json.loads(result.stdout)
+    assert both["findings"].pop()["file"] == "<stdin>"
+    for field in ("findings", "errors", "skipped", "passedOverByReason"):
+        assert both[field] == alone[field]

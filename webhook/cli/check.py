@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -63,6 +64,8 @@ def check(
         raise UsageError("--complete does not go with --cluster, which shows what else exists; give one")
     if fix or diff:
         _refuse_what_cannot_be_fixed(paths, fix, diff)
+    # Nearly all that a check makes is freed by its count, or kept to the end.
+    gc.set_threshold(20_000)
     engine, cluster, stored = Engine(load_config(config_file)), None, None
     if use_cluster:
         from webhook.check.applying import StoredObjects

@@ -88,7 +88,11 @@ class Document:
 
     def pack(self) -> "PackedDocument":
         item = self.body, self._place, self._places, self._repeats
-        return PackedDocument(zlib.compress(marshal.dumps(item), 1), self.text, self.ignored_line)
+        # With zlib's own sizes, clearing its tables takes longer than compressing a manifest.
+        packer = zlib.compressobj(1, wbits=12, memLevel=4)
+        return PackedDocument(
+            packer.compress(marshal.dumps(item)) + packer.flush(), self.text, self.ignored_line
+        )
 
     def _line(self, place: int) -> int:
         return self.text.source.line(self.text.offset_of(place))

@@ -2,9 +2,11 @@
 
 import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, BinaryIO
 
 from webhook.kube.discovery import is_built_in_group
@@ -38,6 +40,8 @@ _IDENTITY = ("apiVersion", "kind")
 # Helm's and kustomize's own files may have an apiVersion or a kind alone.
 _TOOL_FILES = ("Chart.yaml", "values.yaml", *KUSTOMIZATIONS)
 _MOST_FAILURES = 100
+# From this many files on, the small ones are read by a second process.
+_MANY_FILES, _SMALL_FILE = 200, 64 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +59,7 @@ Loaded = Document | PassedOver | Failure
 def load(
     paths: Sequence[str], exclude: Sequence[str] = (), edited: Mapping[str, bytes] | None = None
 ) -> Iterator[Loaded]:
-    """Lazy: one file's text and one object are held at a time. It raises nothing for bad input.
+    """Lazy: of a large file, one object is held at a time. It raises nothing for bad input.
 
     `edited` has, by real path, content to read in the place of what is on disk.
     """
@@ -63,23 +67,50 @@ def load(
     patches = ListedPatches(
         each.path for each in everything if isinstance(each, Input) and each.path != STDIN
     )
-    for found in everything:
-        if isinstance(found, Failure):
-            yield found
-            continue
-        is_patch = found.path in patches
-        if found.passed_over or (is_patch and found.in_folder):
-            yield PassedOver(found.path, 1, found.passed_over or PassReason.PATCH)
-            continue
-        name = STDIN_NAME if found.path == STDIN else found.path
-        try:
-            yield from _load_file(found, name, is_patch, edited)
-        except OSError as error:
-            yield Failure(f"cannot read it: {error.strerror}", name)
-        except Unreadable as error:
-            yield Failure(error.message, name)
-        except MemoryError:
-            yield Failure("there is not enough memory to read it; split it", name)
+    load_one = partial(_load_input, patches, edited)
+    done = 0
+    if len(everything) >= _MANY_FILES:
+        from webhook.loader import ahead
+
+        jobs = everything if ahead.has_a_spare_core() else ()
+        for loaded in ahead.work_ahead(partial(_if_small, load_one), jobs) if jobs else ():
+            yield from load_one(everything[done]) if loaded is None else loaded
+            done += 1
+    for found in everything[done:]:
+        yield from load_one(found)
+
+
+def _if_small(
+    load_one: Callable[[Input | Failure], Iterator[Loaded]], found: Input | Failure
+) -> list[Loaded] | None:
+    """None for a stream, which can be read only once, and for a file too large to hold as objects."""
+    with suppress(OSError):
+        if isinstance(found, Input) and found.path != STDIN:
+            status = os.stat(found.path)
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _SMALL_FILE:
+                return [*load_one(found)]
+    return None
+
+
+def _load_input(
+    patches: ListedPatches, edited: Mapping[str, bytes] | None, found: Input | Failure
+) -> Iterator[Loaded]:
+    if isinstance(found, Failure):
+        yield found
+        return
+    is_patch = found.path in patches
+    if found.passed_over or (is_patch and found.in_folder):
+        yield PassedOver(found.path, 1, found.passed_over or PassReason.PATCH)
+        return
+    name = STDIN_NAME if found.path == STDIN else found.path
+    try:
+        yield from _load_file(found, name, is_patch, edited)
+    except OSError as error:
+        yield Failure(f"cannot read it: {error.strerror}", name)
+    except Unreadable as error:
+        yield Failure(error.message, name)
+    except MemoryError:
+        yield Failure("there is not enough memory to read it; split it", name)
 
 
 def documents_in(content: bytes) -> Iterator[Document]:

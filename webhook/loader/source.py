@@ -46,7 +46,8 @@ class Source:
         return Position(self.name, self._line, self._column, self._excerpt())
 
     def _move(self, offset: int) -> None:
-        offset = min(offset, len(self.data) - 1)
+        if (offset := min(offset, len(self.data) - 1)) == self._offset:
+            return
         low, high = sorted((self._offset, offset))
         direction = 1 if offset > self._offset else -1
         if breaks := self.data.count(self._newline, low, high):
@@ -57,6 +58,8 @@ class Source:
         self._offset = offset
 
     def _characters(self, start: int, end: int) -> int:
+        if end - start < _BLOCK:
+            return len(self.data[start:end].decode(errors="ignore"))
         blocks = (bytes(self.data[at : min(at + _BLOCK, end)]) for at in range(start, end, _BLOCK))
         return sum(map(len, codecs.iterdecode(blocks, "utf-8", "ignore")))
 

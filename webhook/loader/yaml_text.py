@@ -18,6 +18,17 @@ _ESCAPE = re.compile(rb"\\(')|(\\.)", re.DOTALL)
 class YamlText:
     """A stream that makes no copy of the file. A place in it is a count of characters."""
 
+    __slots__ = (
+        "_added",
+        "_block_places",
+        "_may_escape_a_slash",
+        "_next",
+        "_original",
+        "data",
+        "end",
+        "start",
+    )
+
     def __init__(self, data: bytearray, start: int, end: int) -> None:
         self.data, self.end = data, end
         self.start = self._next = start + len(BOM) * data.startswith(BOM, start, end)
@@ -64,6 +75,12 @@ class YamlText:
         return text
 
     def _own_offset(self, place: int) -> int:
+        if (
+            place < _BLOCK
+            and self.start + place <= self.end
+            and self.data[self.start : self.start + place].isascii()
+        ):
+            return self.start + place
         if not self._block_places:
             blocks = (self.data[at : at + _BLOCK] for at in range(self.start, self.end - _BLOCK, _BLOCK))
             sizes = (len(block.translate(None, _CONTINUATION_BYTES)) for block in blocks)
