@@ -16,6 +16,10 @@ TODAY = declared_fields(
     expand(reads, KNOWN_WORKLOADS) for rule in RULES for reads in (rule.reads, rule.consults, rule.looks_up)
 )
 KINDS = sorted(RELEASED.keys() | TODAY.keys())
+# The newer kinds repeat the pod template many times. These hold it in a mapping, in a list and in a map.
+SAMPLE = {"argoproj.io/Rollout", "batch.volcano.sh/Job", "kubeflow.org/TFJob"}
+NEWER_WORKLOADS = {f"{kind.group}/{kind.name}" for kind in KNOWN_WORKLOADS.recent}
+IN_DEPTH = [kind for kind in KINDS if kind in SAMPLE or kind not in NEWER_WORKLOADS]
 
 
 def findings(config, kind):
@@ -35,8 +39,9 @@ def denied(found):
     return {case for case, outcome in found.items() if outcome == "deny"}
 
 
-@pytest.mark.parametrize("profile", ["default", "strict"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "profile"), [*((kind, "strict") for kind in KINDS), *((kind, "default") for kind in IN_DEPTH)]
+)
 def test_it_denies_just_what_the_release_did(kind, profile):
     released = RELEASED[ANY_KIND] | RELEASED.get(kind, {})
     expected = {(field, value) for field, values in released.items() for value in values.split()}
@@ -45,7 +50,7 @@ def test_it_denies_just_what_the_release_did(kind, profile):
 
 def test_it_denies_the_newer_fields_too_once_the_config_names_it():
     newer = 0
-    for kind in KINDS:
+    for kind in IN_DEPTH:
         by_default = findings(Config(), kind)
         assert denied(findings(Config(rules={"field-type": Mode.DENY}), kind)) == by_default.keys(), kind
         newer += len(by_default) - len(denied(by_default))

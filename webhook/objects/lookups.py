@@ -25,13 +25,8 @@ _HOOKS: Schema = {"metadata": {"annotations": {"helm.sh/hook": ANY, "argocd.argo
 _BASICS = {kinds.POD: _HOOKS, kinds.JOB: merge(_SELECTOR, _HOOKS)}
 
 
-def basic_fields(workload_kinds: WorkloadKinds) -> dict[Kind, Schema]:
-    """What is kept of every workload that a rule consults, whatever the rule declares."""
-    return {row.kind: basics_of(row.kind, workload_kinds) for row in workload_kinds}
-
-
 def basics_of(kind: Kind, workload_kinds: WorkloadKinds) -> Schema:
-    """The same for one kind, which need not be a workload."""
+    """What is kept of a workload that a rule consults, whatever the rule declares."""
     if kind not in workload_kinds:
         return {}
     return merge(workload_kinds[kind].fields(POD_LABELS), _BASICS.get(kind, _SELECTOR))

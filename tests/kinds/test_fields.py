@@ -1,0 +1,117 @@
+"""int-or-percent and job-parallelism in the kinds and fields that the first release did not know."""
+
+import pytest
+
+from tests.kinds.build import custom
+from tests.rules.cases import changed
+from webhook.config import Config
+from webhook.engine import Engine
+from webhook.kube.paths import format_path
+from webhook.rules.facts import Facts
+from webhook.rules.model import Mode, Subject
+
+ROLLOUT = "argoproj.io/v1alpha1 Rollout"
+GROUPS = "leaderworkerset.x-k8s.io/v1 LeaderWorkerSet"
+OPENSHIFT = "apps.openshift.io/v1 DeploymentConfig"
+UNITED = "apps.kruise.io/v1alpha1 UnitedDeployment"
+STATEFUL, DAEMON, CLONES = (
+    f"apps.kruise.io/v1beta1 {name}" for name in ("StatefulSet", "DaemonSet", "CloneSet")
+)
+GROUP_UPDATE, ROLLING = "rolloutStrategy.rollingUpdateConfiguration", "updateStrategy.rollingUpdate"
+PRE_DOWNLOAD = "inPlaceUpdateStrategy.imagePreDownloadParallelism"
+MALFORMED = ["3", "12.5%", "abc", -1]
+
+STRICT = Engine(Config("strict"))
+NAMED = Engine(Config(rules={"int-or-percent": Mode.DENY, "job-parallelism": Mode.DENY}))
+
+# Each field below `spec`, with values that pass and values that do not.
+FIELDS = [
+    (ROLLOUT, "strategy.canary.maxSurge", [0, 3, "150%"], MALFORMED),
+    (ROLLOUT, "strategy.canary.maxUnavailable", [0, "150%"], MALFORMED),
+    (ROLLOUT, "strategy.blueGreen.maxUnavailable", [0, "25%"], MALFORMED),
+    (GROUPS, f"{GROUP_UPDATE}.maxSurge", [0, 200, "100%"], [*MALFORMED, "101%"]),
+    (GROUPS, f"{GROUP_UPDATE}.maxUnavailable", [1, "100%"], [*MALFORMED, "101%", 0]),
+    (OPENSHIFT, "strategy.rollingParams.maxSurge", [0, "150%"], MALFORMED),
+    (OPENSHIFT, "strategy.rollingParams.maxUnavailable", [0, "100%"], [*MALFORMED, "101%"]),
+    (STATEFUL, f"{ROLLING}.maxUnavailable", [1, "150%"], [*MALFORMED, 0, "0%"]),
+    (STATEFUL, "scaleStrategy.maxUnavailable", [0, "150%"], MALFORMED),
+    (STATEFUL, f"{ROLLING}.{PRE_DOWNLOAD}", [0, 5, "5"], ["50%", -1]),
+    (CLONES, f"{ROLLING}.{PRE_DOWNLOAD}", [0, 5, "5"], ["50%", -1]),
+    ("apps.kruise.io/v1alpha1 CloneSet", f"updateStrategy.{PRE_DOWNLOAD}", [5], ["50%"]),
+    (DAEMON, f"{ROLLING}.maxUnavailable", [0, "100%"], [*MALFORMED, "101%"]),
+    (DAEMON, f"{ROLLING}.maxSurge", [0, 1, "100%"], [*MALFORMED, "101%"]),
+    (DAEMON, f"{ROLLING}.partition", [0, 5, "50%"], ["abc", -1]),
+    (UNITED, "template.deploymentTemplate.spec.strategy.rollingUpdate.maxUnavailable", [1], ["101%"]),
+    (UNITED, f"template.statefulSetTemplate.spec.{ROLLING}.maxUnavailable", [1], [0]),
+    (UNITED, f"template.advancedStatefulSetTemplate.spec.{ROLLING}.maxUnavailable", ["150%"], [0]),
+    (UNITED, "template.cloneSetTemplate.spec.updateStrategy.partition", ["12.5%"], ["abc"]),
+]
+
+
+def findings(engine, name, changes, rule="int-or-percent"):
+    body = changed(custom(name), {f"spec.{field}": value for field, value in changes.items()})
+    return [each for each in engine.judge(Subject.of(body), Facts()) if each.rule == rule]
+
+
+def faults(name, changes, rule="int-or-percent"):
+    """The paths of the findings, each of which must warn until the rule is named."""
+    warned, denied = (findings(engine, name, changes, rule) for engine in (STRICT, NAMED))
+    assert [each.outcome for each in (*warned, *denied)] == ["warn"] * len(denied) + ["deny"] * len(warned)
+    return [format_path(each.path) for each in warned]
+
+
+@pytest.mark.parametrize(("name", "field", "good", "bad"), FIELDS)
+def test_each_field_has_its_own_grammar(name, field, good, bad):
+    assert [value for value in good if faults(name, {field: value})] == []
+    assert [value for value in bad if faults(name, {field: value}) != [f"spec.{field}"]] == []
+
+
+def test_argo_reads_a_quoted_number_as_a_percentage():
+    [finding] = findings(STRICT, ROLLOUT, {"strategy.canary.maxSurge": "3"})
+    assert "reads it as 3%" in finding.problem
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "unavailable", "surge", "others", "is_faulted"),
+    [
+        (ROLLOUT, "strategy.canary", "0%", 0, {}, True),
+        (ROLLOUT, "strategy.canary", 1, 1, {}, False),
+        (GROUPS, GROUP_UPDATE, 0, 1, {}, False),
+        (GROUPS, GROUP_UPDATE, 0, 0, {}, True),
+        (GROUPS, GROUP_UPDATE, 0, 0, {"replicas": 0}, False),
+        (OPENSHIFT, "strategy.rollingParams", 0, 0, {}, True),
+        (OPENSHIFT, "strategy.rollingParams", 0, 0, {"strategy.type": "Recreate"}, False),
+        (DAEMON, ROLLING, 0, 0, {}, True),
+        (DAEMON, ROLLING, 1, 1, {}, True),
+        (DAEMON, ROLLING, 1, 1, {"updateStrategy.type": "OnDelete"}, False),
+    ],
+)
+def test_two_fields_together(name, block, unavailable, surge, others, is_faulted):
+    changes = {block: {"maxUnavailable": unavailable, "maxSurge": surge}, **others}
+    assert faults(name, changes) == [f"spec.{block}.maxUnavailable"] * is_faulted
+
+
+def test_each_subset_is_judged():
+    subsets = [
+        {"replicas": "100%"},
+        {"maxReplicas": "101%"},
+        {"replicas": "2"},
+        {"replicas": 1, "minReplicas": 1},
+    ]
+    assert faults(UNITED, {"topology.subsets": subsets}) == [
+        f"spec.topology.subsets{field}" for field in ("[1].maxReplicas", "[2].replicas", "[3].replicas")
+    ]
+
+
+def test_a_pause_is_no_percentage():
+    assert faults(ROLLOUT, {"strategy.canary.steps": [{"pause": {"duration": "10"}}]}) == []
+
+
+def test_job_specs_inside_other_kinds():
+    sound, excessive = {"parallelism": 2, "completions": 2}, {"parallelism": 3, "completions": 2}
+    jobs = {"replicatedJobs": [{"template": {"spec": spec}} for spec in (sound, excessive)]}
+    assert faults("jobset.x-k8s.io/v1alpha2 JobSet", jobs, "job-parallelism") == [
+        "spec.replicatedJobs[1].template.spec.parallelism"
+    ]
+    for spec, paths in ((sound, []), (excessive, ["spec.jobTargetRef.parallelism"])):
+        assert faults("keda.sh/v1alpha1 ScaledJob", {"jobTargetRef": spec}, "job-parallelism") == paths
