@@ -54,7 +54,7 @@ class AdmittedPod:
     def is_refused(self) -> bool:
         """Whether the LimitRanges keep it out, in whichever order they apply."""
         if self._is_refused is None:
-            self._is_refused = all(refuses(each, self.ranges) for each in self.outcomes)
+            self._is_refused = bool(self.ranges) and all(refuses(each, self.ranges) for each in self.outcomes)
         return self._is_refused
 
 

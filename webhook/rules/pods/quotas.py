@@ -15,13 +15,14 @@ from webhook.rules.pods.covered import POD_FIELDS, Pods, covered, pods_of, quota
 from webhook.rules.pods.templates import (
     as_scaled,
     driven,
+    is_under_review,
     role,
     shown,
     stored_workloads,
     to_be_admitted,
     under_scale,
 )
-from webhook.rules.pods.usage import Room, tight_rooms
+from webhook.rules.pods.usage import Room, has_ample_room, tight_rooms
 from webhook.rules.scaling import metrics
 from webhook.rules.scaling.scalers import AUTOSCALER_FIELDS, AUTOSCALERS, SCALERS, scalers_in
 from webhook.rules.scaling.targets import find_target
@@ -46,6 +47,8 @@ def quota_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     if subject.kind in AUTOSCALERS:
         yield from _at_its_maximum(subject, facts)
     elif to_be_admitted(subject, facts) and (found := quotas(facts, is_needed=True)):
+        if has_ample_room(subject, found, facts):
+            return
         workloads, set_by = as_scaled(subject, facts)
         pods = pods_of(subject, workloads, facts)
         if lacking := [each for source, quota in found for each in _lacking(source, quota, pods, facts)]:
@@ -56,11 +59,15 @@ def quota_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 
 def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
-    if not quotas(facts):
+    is_workload = subject.kind in facts.workload_kinds
+    # A workload's stored version has the same autoscalers.
+    if (is_workload and not is_under_review(subject, facts)) or not (found := quotas(facts)):
+        return
+    if is_workload and has_ample_room(subject, found, facts):
         return
     if subject.kind in SCALERS:
         yield from driven(subject, facts)
-    elif subject.kind not in facts.workload_kinds:
+    elif not is_workload:
         yield from stored_workloads(facts)
     if subject.kind not in AUTOSCALERS:
         is_a_limit = subject.kind in (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE)

@@ -45,6 +45,8 @@ def rollout_stuck(subject: Subject, facts: Facts) -> Iterator[Violation]:
     if not (own := templates(subject, facts)):
         return
     found = covered.quotas(facts, is_needed=True)
+    if found and usage.has_ample_room(subject, found, facts):
+        found = ()
     if not (found or spread.keeps_apart(own[0])) or dig(subject.body, *_STRATEGY, "type") == "Recreate":
         return
     (workload, *_), set_by = as_scaled(subject, facts)

@@ -16,7 +16,8 @@ from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Stage, Subject
 from webhook.rules.pods.covered import Pods, covered, pods_of
-from webhook.rules.pods.templates import as_scaled
+from webhook.rules.pods.templates import as_scaled, is_under_review, templates
+from webhook.rules.scaling.counts import fewest
 
 # The field of its status in which a kind counts its pods.
 _COUNTS = {
@@ -79,6 +80,36 @@ class _Tally(NamedTuple):
 _NOTHING = _Tally(Counter(), {})
 
 
+class _Ample(dict[Subject, bool]):
+    pass
+
+
+def has_ample_room(subject: Subject, found: Sequence[tuple[Subject, Quota]], facts: Facts) -> bool:
+    """A quick test that most pass: every quota takes its pods, even at its autoscaler's maximum."""
+    known = facts.remember(_Ample)
+    if subject not in known:
+        known.clear()
+        known[subject] = _has_ample_room(subject, found, facts)
+    return known[subject]
+
+
+def _has_ample_room(subject: Subject, found: Sequence[tuple[Subject, Quota]], facts: Facts) -> bool:
+    own = templates(subject, facts)
+    if len(own) != 1 or (wanted := own[0].wanted).per_node or wanted.pods_each != 1 or not wanted.pods:
+        return False
+    least = fewest(subject, facts)
+    most = max(wanted.pods, least.ceiling if least.set_by else 0) + 1
+    pod = admitted.admitted_pod(own[0], facts).resources
+    for source, quota in found:
+        planned = _planned(source, quota, facts).total
+        for cap in quota.caps:
+            if most * cap.taken_by(pod) + quota.used.get(cap.name, 0) + planned.get(cap.name, 0) > cap.hard:
+                return False
+        if any(quota.unmet_demands(pod)):
+            return False
+    return True
+
+
 def tight_rooms(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) -> Iterator[Room]:
     """The caps that may have no room for these pods and one more of each. The quota must cover them."""
     running, planned = None, _planned(source, quota, facts)
@@ -100,8 +131,8 @@ def tight_rooms(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Fact
 def _planned(source: Subject, quota: Quota, facts: Facts) -> _Tally:
     """What the namespace's workloads will use that the quota's status does not show."""
     if facts.stage is Stage.ADMISSION:
-        # Only a write to the quota itself, which is the one object that has a user, is worth a scan.
-        if not source.user or all(cap.name in quota.used for cap in quota.caps):
+        # Only a write to the quota itself is worth a scan.
+        if not is_under_review(source, facts) or all(cap.name in quota.used for cap in quota.caps):
             return _NOTHING
         kept = source.view(_kept_tallies)
         if not kept:
