@@ -1,11 +1,12 @@
 """Connections that send exactly what a test says, and what a worker has used."""
 
 import http.client
-import json
 import re
 import socket
 import ssl
 from pathlib import Path
+
+import msgspec
 
 from hack.cluster.process import descendants
 
@@ -31,7 +32,7 @@ def answer(peer):
 
 
 def compact(value):
-    return json.dumps(value, separators=(",", ":")).encode()
+    return msgspec.json.encode(value)
 
 
 def peak_mb(server):

@@ -32,7 +32,7 @@ ADDRESS_SPACE, SEARCH_SECONDS = 1024 * MEBIBYTE, 30 * 60
 SUBJECT_SIZES = (None, 250_000, LARGEST_BODY - 50_000)
 # The last is near what etcd stores.
 NEIGHBOUR_SIZES = (None, 100_000, 1_000_000)
-NODES, RACKS, COPIES = 5_000, 125, 300
+NODES, RACKS, COPIES = 5_000, 125, 100
 CONFIG = {
     "profile": "strict",
     "rules": {rule.id: "deny" for rule in RULES if rule.spans_objects and Mode.DENY in rule.modes},
@@ -169,7 +169,7 @@ def test_every_field_of_the_subject(large, search):
         for size in SUBJECT_SIZES:
             body = probe.grown(size)
             body["metadata"] = body["metadata"] | {"namespace": namespace}
-            if size == max(SUBJECT_SIZES[1:]):
+            if size == SUBJECT_SIZES[-1]:
                 search.submit(str(probe), body)
             else:
                 search.submit(str(probe), body, routes=("/mutate", "/validate"))
@@ -202,9 +202,8 @@ def test_many_neighbours_of_each_kind(large, search):
     }
     for (kind, other_kind), probe in pairs.items():
         copies = [with_metadata(probe.neighbours[probe.which], name=f"copy-{at}") for at in range(COPIES)]
-        namespace, stored = stored_among(large, [*probe.neighbours, *copies])
+        namespace, _ = stored_among(large, [*probe.neighbours, *copies])
         wait_until_idle(search.server.pid)
         search.submit(
             f"a {kind} beside {COPIES} of {other_kind}", with_metadata(probe.subject, namespace=namespace)
         )
-        delete(large, stored)

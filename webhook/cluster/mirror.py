@@ -25,6 +25,7 @@ from webhook.rules.model import Stage
 _EXPECTED_SECONDS = 0.1
 _IMPATIENT_SECONDS = 2
 _MOST_EXPECTED = 1_000
+_OLDEST_SHAPES_SECONDS = 30
 
 
 class Mirror:
@@ -46,7 +47,7 @@ class Mirror:
     @property
     def has_tried(self) -> bool:
         """Whether every watch has listed its kind or failed to."""
-        awaits_shapes = NODE in self.synced and self._nodes_changed and not self._has_shapes
+        awaits_shapes = NODE in self.synced and not self._has_shapes
         return all(watch.has_tried for watch, _ in self._watches.values()) and not awaits_shapes
 
     def follow(self, plan: Plan, discovery: Discovery | None) -> None:
@@ -68,14 +69,14 @@ class Mirror:
     def refresh_shapes(self) -> float:
         """Off the request path. Returns the seconds until the next time."""
         began, take_turns = monotonic(), Turns()
-        if self._nodes_changed and NODE in self.synced:
+        if (self._nodes_changed or not self._has_shapes) and NODE in self.synced:
             self._nodes_changed, nodes = False, []
             for _, name in self.index.places(NODE):
                 nodes += [read_node(body)] if (body := self.index.body(NODE, "", name)) else []
                 take_turns()
             self.shapes, self._has_shapes = collapse(nodes), True
         # Thousands of nodes are dear to group, and seldom gain a new shape.
-        return max(0.1, 50 * (monotonic() - began))
+        return min(max(0.1, 50 * (monotonic() - began)), _OLDEST_SHAPES_SECONDS)
 
     def _keep(self, kind: Kind, resolved: Resource | Unserved | None, schema: Schema) -> None:
         if kind in self._watches:
