@@ -14,7 +14,8 @@ from webhook.rules.registry import RULES
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
 def test_links_lead_somewhere(file):
     for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", file.read_text()):
-        headings = re.findall(r"^#+ (.*)", (file.parent / path if path else file).read_text(), re.MULTILINE)
+        target = (file.parent / path if path else file).read_text(errors="replace")  # It may be a picture.
+        headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         assert not anchor or anchor in {
             re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
         }

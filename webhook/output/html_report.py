@@ -60,7 +60,7 @@ def _headline(report: Report) -> str:
     count, denials = len(report.findings), summary.outcomes_of(report.findings)[Mode.DENY]
     noun = "new finding" if report.comparison else "finding"
     if not count:
-        return "The run did not finish" if report.errors else f"No {noun}s"
+        return "Not everything could be checked" if report.errors else f"No {noun}s"
     if denials == count:
         return f"{counted(count, noun)} that would be denied"
     return f"{counted(count, noun)}, {f'{denials:,}' if denials else 'none'} of which would be denied"
