@@ -1,25 +1,25 @@
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: web}
+metadata: {name: cache}
 spec:
-  selector: {matchLabels: {app: web}}
+  selector: {matchLabels: {app: cache}}
   template:
-    metadata: {labels: {app: web}}
+    metadata: {labels: {app: cache}}
     spec:
       containers:
         - name: main
-          image: web:1
+          image: cache:1
           resources: {limits: {memory: 256m}}  # a quarter of a byte
 --- # good
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: web}
+metadata: {name: cache}
 spec:
-  selector: {matchLabels: {app: web}}
+  selector: {matchLabels: {app: cache}}
   template:
-    metadata: {labels: {app: web}}
+    metadata: {labels: {app: cache}}
     spec:
       containers:
         - name: main
-          image: web:1
+          image: cache:1
           resources: {limits: {memory: 256Mi}}
