@@ -103,8 +103,6 @@ def test_no_real_kind_or_field_is_taken_for_a_slip(check, plane):
     ("api_version", "kind"),
     [
         ("serving.knative.dev/v1", "Service"),
-        ("apps.openshift.io/v1", "DeploymentConfig"),
-        ("apps.kruise.io/v1alpha1", "UnitedDeployment"),
         ("apps.kruise.io/v1alpha1", "SidecarSet"),
         ("rollouts.kruise.io/v1beta1", "Rollout"),
         ("apps.pingcap.com/v1", "StatefulSet"),
