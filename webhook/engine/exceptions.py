@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import lru_cache, partial
 
 from webhook.config import Excuse, RuleException
 from webhook.engine.findings import Finding
@@ -14,6 +14,7 @@ from webhook.rules.facts import Facts
 from webhook.rules.model import Rule, Subject
 from webhook.rules.scaling.subresource import scaled_kind
 
+_LONGEST_REMEMBERED = 400
 _ByName = ByPattern[list[RuleException]]
 
 
@@ -25,6 +26,8 @@ class Exceptions:
             for rule in (each for each in rules if fnmatchcase(each.id, exception.rule)):
                 by_namespace = self._index.setdefault(rule.id, ByPattern(partial(ByPattern, list)))
                 by_namespace[exception.namespace or "*"][exception.name].append(exception)
+        # An object's findings come together, and a controller repeats its write.
+        self._recent = lru_cache(maxsize=1024)(self._excuses)
 
     def apply(self, findings: list[Finding], subject: Subject, facts: Facts) -> list[Finding]:
         """The same findings. One that is covered has its excuse and no patch; one that was, says so."""
@@ -35,20 +38,25 @@ class Exceptions:
     def _applied(self, finding: Finding, subject: Subject, facts: Facts) -> Finding:
         # Related objects are of the subject's namespace, or of none.
         namespace = "" if subject.is_cluster_scoped else subject.namespace or ""
-        excuses = [
-            exception.excuse
-            for by_name in self._index[finding.rule].matching(namespace)
-            for kind, name in _parties(finding, subject, facts)
-            for exceptions in by_name.matching(name)
-            for exception in exceptions
-            if exception.kind in (None, kind) and (namespace or exception.namespace is None)
-        ]
+        excuses: list[Excuse] = []
+        for kind, name in _parties(finding, subject, facts):
+            is_short = len(namespace) + len(kind) + len(name) <= _LONGEST_REMEMBERED
+            excuses += (self._recent if is_short else self._excuses)(finding.rule, namespace, kind, name)
         if not excuses:
             return finding
         excuse = max(excuses, key=_longest_lasting)
         if excuse.until is None or facts.now is None or facts.now.date() <= excuse.until:
             return finding._replace(excuse=excuse, patch=(), note="" if finding.patch else finding.note)
         return finding._replace(expired=excuse.until)
+
+    def _excuses(self, rule_id: str, namespace: str, kind: str, name: str) -> list[Excuse]:
+        return [
+            exception.excuse
+            for by_name in self._index[rule_id].matching(namespace)
+            for exceptions in by_name.matching(name)
+            for exception in exceptions
+            if exception.kind in (None, kind) and (namespace or exception.namespace is None)
+        ]
 
 
 def _longest_lasting(excuse: Excuse) -> tuple[date, str]:
