@@ -116,6 +116,14 @@ def test_a_group_is_the_objects_label_or_else_its_namespaces(check):
     assert rows[1:] == [("<code>data</code>", "2"), ("<code>(no team)</code>", "1"), ("<code>ml</code>", "1")]
 
 
+def test_over_a_cluster_a_group_comes_from_the_stored_namespace(plane, check):
+    metadata = {"name": "grouped-by-team", "labels": {"team": "data"}}
+    plane.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}).check()
+    file = check.write("a.yaml", CLAMPED.replace("etl", metadata["name"]))
+    flags = ("--cluster", "--kubeconfig", plane.kubeconfig, "--group-by", "team")
+    assert "| `data` | 0 | 0 | 1 |" in check.run(file, "-o", "markdown", *flags).stdout
+
+
 def report_of(text, count=1, outcome=Mode.WARN):
     finding = Finding("field-type", outcome, (text,), text, text)
     entries = [
