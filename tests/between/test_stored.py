@@ -140,6 +140,16 @@ def test_replicas_in_a_file_undo_a_stored_autoscaler(shop, over_cluster):
     assert found(over_cluster(deployment(2))) == [("scale-replicas", "web")]
 
 
+def test_a_variable_or_a_patch_causes_nothing_in_stored_objects(shop, over_cluster):
+    shop.store(deployment(5), TIGHT)
+    patch = deployment(3)
+    del patch["spec"]["selector"]
+    elsewhere = inside("${NAMESPACE}", autoscaler(name="other", of=target("api")))
+    for bodies in ([deployment("${N}")], [patch], [autoscaler(name="${A}", of=target("${A}"))], elsewhere):
+        report = over_cluster(*bodies)
+        assert (report["findings"], report["errors"]) == ([], [])
+
+
 def test_an_object_with_no_namespace_takes_the_contexts(shop, check):
     shop.store(deployment(3))
     config = json.loads(shop.plane.auditor.read_text())

@@ -1,6 +1,8 @@
 """Folders as people keep them: charts, overlays, editors' files and variables."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -87,6 +89,7 @@ def test_the_root_of_a_repository(repository):
         ("apps/broken.yaml", f"{JOB}  a: [\n"),
         ("apps/no-version.yaml", JOB.replace("apiVersion: batch/v1\n", "")),
         ("apps/misspelt.yaml", "ApiVersion: v1\nkind: [\n"),
+        ("apps/pasted.yaml", JOB.replace(":", ":\xa0").replace("\xa0 ", "\xa0")),
         ("apps/no-mark.yaml", JOB.encode("utf-16-le")),
     ],
 )
@@ -296,3 +299,17 @@ def test_a_second_core_changes_no_result(repository, monkeypatch):
     assert both["findings"].pop()["file"] == "<stdin>"
     for field in ("findings", "errors", "skipped", "passedOverByReason"):
         assert both[field] == alone[field]
+
+
+def test_what_a_dead_second_process_leaves_is_still_read(check):
+    for number in range(200):
+        check.write(f"{number}.yaml", JOB)
+    program = """
+import os
+from webhook.loader import ahead, manifests
+ahead.has_a_spare_core, read = lambda: True, manifests._if_small
+manifests._if_small = lambda load, found: os._exit(9) if found.path == "150.yaml" else read(load, found)
+print(*(each.file for each in manifests.load(["."])))
+"""
+    files = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert files.split() == sorted(f"{number}.yaml" for number in range(200))

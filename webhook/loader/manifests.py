@@ -243,7 +243,14 @@ def _template_fault(body: Object) -> str | None:
     return UNRENDERED if "{{" in text(dig(body, "metadata", "name")) else None
 
 
+def _is_run_together(value: Any) -> bool:
+    """With no plain space after its colons, a whole manifest reads as one string."""
+    return isinstance(value, str) and value.startswith(("apiVersion:", "kind:"))
+
+
 def _identity_fault(value: Any) -> str | None:
+    if _is_run_together(value):
+        return "this reads as one string; put a space, and not a no-break space (U+00A0), after each colon"
     if not isinstance(value, dict):
         return f"{quote(value)} is not an object; put --- between objects, or use the items of a kind: List"
     for key in _IDENTITY:
@@ -263,7 +270,7 @@ def _is_meant_as_manifest(value: Any, in_folder: bool) -> bool:
     if isinstance(value, list):
         return any(isinstance(item, dict) and not _identity_fault(item) for item in value)
     if not isinstance(value, dict):
-        return False
+        return _is_run_together(value)
     signs = sum(bool(key in value or _hint(key, value)) for key in _IDENTITY)
     if signs == 1 and any(key in value for key in _IDENTITY):
         # Other tools use these keys too: Drone's `kind: pipeline`, Grafana's `apiVersion: 1`.
