@@ -1,6 +1,5 @@
 """Prometheus metrics, summed over the workers. Every label has a bounded number of values."""
 
-import collections
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -91,7 +90,10 @@ class Metrics:
         histogram.observe(seconds)
 
     def findings(self, findings: Iterable[Finding], namespace: str = "") -> None:
-        counts = collections.Counter((each.rule, each.outcome, each.note == NOT_CHECKED) for each in findings)
+        counts: dict[tuple[str, str, bool], int] = {}
+        for each in findings:
+            key = each.rule, each.outcome, each.note == NOT_CHECKED
+            counts[key] = counts.get(key, 0) + 1
         for (rule, outcome, is_unchecked), count in counts.items():
             if is_unchecked:
                 self._unchecked.labels(rule).inc(count)

@@ -30,6 +30,8 @@ from webhook.text import plain
 
 Phase = Literal["mutate", "validate"]
 _MOST_LOGGED_FINDINGS = 20
+# A patch is some ten times the text that it mends, so a body of this size cannot give one that is too large.
+_NO_LARGE_PATCH = 16 << 10
 
 
 class Reviewer:
@@ -79,7 +81,8 @@ class Reviewer:
             if phase == "validate":
                 findings = engine.validate(subject, facts, budget)
             else:
-                findings = with_bounded_patch(engine.mutate(subject, facts, budget))
+                findings = engine.mutate(subject, facts, budget)
+                findings = findings if len(body) < _NO_LARGE_PATCH else with_bounded_patch(findings)
             if (
                 phase == "validate"
                 and not request.dry_run

@@ -96,6 +96,10 @@ class LiveReader(Reader):
             unlisted(missing)
         )
 
+    def may_hold(self, kinds: frozenset[Kind], namespace: str | None) -> bool:
+        self._await(kinds, namespace or "")
+        return self._mirror.index.holds(kinds, namespace or "")
+
     def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
         # A copy, as the watch goes on while a long review gives way.
         return dict.fromkeys(self._mirror.index.names(kind, namespace or ""))

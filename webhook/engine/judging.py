@@ -10,13 +10,15 @@ from webhook.engine.plan import NEVER_WATCHED
 from webhook.engine.stored import find_stored
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import format_path
+from webhook.kube.values import dig
 from webhook.rules.facts import Facts
 from webhook.rules.leniency import is_never_denied
-from webhook.rules.model import Mode, Rule, Stage, Subject, Violation
+from webhook.rules.model import Mode, Patch, Rule, Stage, Subject, Violation
 
 # Of one rule on one object. A few megabytes of faults must not hold up the cluster's writes.
 MOST_VIOLATIONS = 5_000
 _MOST_STORED = 4 * MOST_VIOLATIONS
+_NO_PATCH: Patch = ()
 _SERVICE_ACCOUNT = "system:serviceaccount:"
 
 
@@ -79,8 +81,13 @@ def _confirmed(
 
 
 def _judge(step: Step, subject: Subject, facts: Facts, only_changes: bool) -> Sequence[Finding]:
-    doubts = facts.trace.doubts
-    faults = _own_faults(step.rule, subject, facts) if step.is_own else []
+    rule, doubts = step.rule, facts.trace.doubts
+    if rule.spans_objects and not facts.is_sound(subject):
+        return ()  # That is field-type's finding.
+    violations = [*islice(rule.check(subject, facts), MOST_VIOLATIONS + 1)] if step.is_own else []
+    if not (violations or step.is_other_side):
+        return ()
+    faults = _own_faults(rule, violations, subject, facts) if violations else []
     if only_changes:
         faults = [fault for fault in faults if not _is_unchanged(fault)]
     if step.is_other_side:
@@ -100,21 +107,14 @@ def _judge(step: Step, subject: Subject, facts: Facts, only_changes: bool) -> Se
     return findings
 
 
-def _own_faults(rule: Rule, subject: Subject, facts: Facts) -> list[_Fault]:
-    if rule.spans_objects and not facts.is_sound(subject):
-        return []  # That is field-type's finding.
-    violations = list(islice(rule.check(subject, facts), MOST_VIOLATIONS + 1))
-    if not violations:
-        return []
+def _own_faults(rule: Rule, violations: Sequence[Violation], subject: Subject, facts: Facts) -> list[_Fault]:
     # A rule that runs only on files has nothing to say of a stored object.
     old = None if rule.judges_additions or Stage.ADMISSION not in rule.stages else subject.old
-    return _compared(violations, rule.check(old, facts.before()) if old else ())
+    return _compared(violations, rule.check(old, facts.before())) if old else [*map(_Fault, violations)]
 
 
 def _others_faults(step: Step, subject: Subject, facts: Facts, own: Sequence[_Fault]) -> Iterator[_Fault]:
     """The faults of other objects that this write brings about or changes, told as faults of the write."""
-    if facts.is_child(subject) or not facts.is_sound(subject):
-        return
     told = [_parties(subject, fault.violation) for fault in own]
     for other in _affected(step, subject, facts):
         violations = _of_neighbour(step.rule, other, facts, MOST_VIOLATIONS)
@@ -136,12 +136,23 @@ def _affected(step: Step, subject: Subject, facts: Facts) -> Iterable[Subject]:
         found: Iterable[Subject] = facts.list(step.kinds - NEVER_WATCHED).items
     else:
         found = step.rule.affected(subject, facts)
-        if subject.old is not None:  # A write can also harm what it takes itself away from.
+        # A write can also harm what it takes itself away from.
+        if subject.old is not None and not _keeps_its_ties(subject.old, subject):
             found = chain(found, step.rule.affected(subject.old, facts))
     # An object that a file holds is judged by itself.
     distinct = {(each.kind, each.name): each for each in found if each.origin is None}
     distinct.pop((subject.kind, subject.name), None)
     return distinct.values()
+
+
+def _keeps_its_ties(old: Subject, new: Subject) -> bool:
+    """Whether a workload has the same selector and pod labels as before, which is what others find it by."""
+    labels = [dig(each.spec, "template", "metadata", "labels") for each in (old, new)]
+    return (
+        labels[0] is not None
+        and labels[0] == labels[1]
+        and old.spec.get("selector") == new.spec.get("selector")
+    )
 
 
 def _compared(violations: Sequence[Violation], old_violations: Iterable[Violation]) -> list[_Fault]:
@@ -185,32 +196,30 @@ def _retold(violation: Violation, reported: Subject, written: Subject) -> Violat
 
 def _decide(step: Step, mode: Mode, fault: _Fault, stage: Stage) -> Finding:
     violation = fault.violation
-    finding = Finding(
+    outcome, note, patch = Mode.WARN, "", _NO_PATCH
+    if fault.stored is not None:
+        note = ALREADY_STORED
+    elif (
+        violation.advisory
+        or (violation.lenient and stage is Stage.ADMISSION)
+        or (violation.provisional and not step.is_named)
+    ):
+        pass
+    elif mode is Mode.DENY or (mode is Mode.FIX and violation.unfixable):
+        outcome = Mode.DENY
+    elif mode is Mode.FIX and step.can_patch and violation.patch:
+        outcome, note, patch = Mode.FIX, f"admission {violation.patch_note}", violation.patch
+    return Finding(
         step.rule.id,
-        Mode.WARN,
+        outcome,
         violation.path,
         violation.problem,
         violation.remedy,
-        "",
-        (),
+        note,
+        patch,
         violation.related,
         fault.is_retold,
         key=violation.key,
         alias=violation.alias,
         size=violation.size,
     )
-    if fault.stored is not None:
-        return finding._replace(note=ALREADY_STORED)
-    if (
-        violation.advisory
-        or (violation.lenient and stage is Stage.ADMISSION)
-        or (violation.provisional and not step.is_named)
-    ):
-        return finding
-    if mode is Mode.DENY or (mode is Mode.FIX and violation.unfixable):
-        return finding._replace(outcome=Mode.DENY)
-    if mode is Mode.FIX and step.can_patch and violation.patch:
-        return finding._replace(
-            outcome=Mode.FIX, note=f"admission {violation.patch_note}", patch=violation.patch
-        )
-    return finding

@@ -128,8 +128,14 @@ def _run_steps(
     steps: Iterable[Step], subject: Subject, facts: Facts, budget: Budget, only_changes: bool = False
 ) -> list[Finding]:
     findings: list[Finding] = []
+    # A child's controller is judged against the other objects in its place.
+    is_child = facts.is_child(subject)
     for step in steps:
         rule = step.rule
+        if rule.spans_objects and (
+            is_child or not (step.is_own or facts.reader.may_hold(step.kinds, subject.namespace))
+        ):
+            continue
         if rule.judges_additions and not subject.added_owners:
             continue
         if rule.skip_reason is not None and rule.skip_reason(facts):

@@ -117,6 +117,9 @@ class Index:
         """The scope and name of every object of a kind."""
         return [(scope, name) for scope in self._buckets for name in self.names(kind, scope)]
 
+    def holds(self, kinds: frozenset[Kind], scope: str) -> bool:
+        return not kinds.isdisjoint(self._buckets.get(scope, _NO_BUCKETS))
+
     def names(self, kind: Kind, scope: str) -> Collection[str]:
         bucket = self._buckets.get(scope, _NO_BUCKETS).get(kind)
         return bucket.entries.keys() if bucket else ()

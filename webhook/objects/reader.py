@@ -107,6 +107,10 @@ class Reader:
         """The names that are at hand with no request, for a "did you mean"."""
         return ()
 
+    def may_hold(self, kinds: frozenset[Kind], namespace: str | None) -> bool:
+        """A quick test. False only if listing these kinds would certainly give nothing."""
+        return True
+
     def resolve(self, api_version: str, kind: str, fresh: bool = False) -> Resource | Unserved | None:
         """What the API serves under this name; None if unknown. `fresh` rules out a cached answer."""
         return resolve_well_known(api_version, kind)
@@ -147,3 +151,10 @@ class Reader:
 
     def expect(self, subject: Subject) -> None:
         """Told of each write that was admitted, and so is about to be stored."""
+
+
+class NoReader(Reader):
+    """For a run with no cluster and no files."""
+
+    def may_hold(self, kinds: frozenset[Kind], namespace: str | None) -> bool:
+        return False

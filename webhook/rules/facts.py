@@ -19,6 +19,7 @@ from webhook.objects.reader import (
     Coverage,
     Listing,
     Lookup,
+    NoReader,
     Reader,
     Target,
     Unknown,
@@ -67,7 +68,7 @@ class Facts:
     cluster_shapes: tuple[NodeShape, ...] = ()
     # When the review or the audit began.
     now: datetime | None = None
-    reader = Reader()
+    reader: Reader = NoReader()
     stage, workload_kinds, types = Context()
     # The object under review, and what is found in its place: itself, its stored version, or nothing.
     _subject = Subject({}, "", Kind("", ""), None)
@@ -170,7 +171,10 @@ class Facts:
 
     def is_child(self, subject: Subject) -> bool:
         """Whether another workload controls this one, and is judged in its place."""
-        return bool(subject.owners) and self.workload_kinds.is_child(subject.kind, subject.owners)
+        return bool(subject.owners) and subject.view(_is_child, self.workload_kinds)
+
+    def is_under_review(self, subject: Subject) -> bool:
+        return subject is self._subject
 
     def is_sound(self, subject: Subject) -> bool:
         return self.types is None or subject.view(self.types.is_sound)
@@ -245,6 +249,10 @@ class Facts:
         if self._stand_in and (where is None or where.matches(self.handles(self._stand_in))):
             items.append(self._stand_in)
         return Listing(items, listing.coverage, listing.why)
+
+
+def _is_child(subject: Subject, workload_kinds: WorkloadKinds) -> bool:
+    return workload_kinds.is_child(subject.kind, subject.owners)
 
 
 def needs_cluster(facts: Facts) -> str | None:
