@@ -53,7 +53,8 @@ def test_a_new_quota_or_limit_range_names_what_it_breaks(shop):
 def test_shrinking_and_an_operators_workload_are_never_denied(shop):
     _, web = shop.store(quota({"cpu": 4}), cpus(10))
     wait_for_use(shop, {"cpu": "4"})
-    assert "4 of 8" in warning(shop.scale(web, 8), FIT)
+    # Its ReplicaSet reports the failure before it has counted the pods that it did make.
+    wait_until(lambda: "4 of 8" in warning(shop.scale(web, 8), FIT), "its own pods to be counted")
     account = shop.store(identify("v1", "ServiceAccount", "operator"))[0]
     warning(shop.create(owned(cpus(10, name="made"), account)), FIT)
 

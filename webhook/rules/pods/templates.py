@@ -25,7 +25,9 @@ def templates(subject: Subject, facts: Facts) -> Sequence[Workload]:
         is_judged = not (subject.is_deleting or facts.is_child(subject))
         found = facts.workloads(subject) if is_judged else ()
         known.clear()  # The rules ask about one object after another, and a scan must not pile them up.
-        known[subject] = [each for each in found if each.pod_spec and not each.wanted.is_finished]
+        known[subject] = [
+            each for each in found if each.pod_spec.get("containers") and not each.wanted.is_finished
+        ]
     return known[subject]
 
 
