@@ -65,9 +65,7 @@ def check(
         raise UsageError("--complete does not go with --cluster, which shows what else exists; give one")
     if fix or diff:
         _refuse_what_cannot_be_fixed(paths, fix, diff)
-    # Nearly all that a check makes is freed by its count, or kept to the end, so cycles are seldom sought.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Spares a last search for cycles.
     engine, cluster, stored = Engine(load_config(config_file)), None, None
     if use_cluster:
         from webhook.check.applying import StoredObjects

@@ -1,5 +1,6 @@
 """The `draftmark` command."""
 
+import gc
 import importlib
 import sys
 import traceback
@@ -82,4 +83,6 @@ def draftmark() -> None:
 
 
 def main() -> None:
+    # Imports and checks make many objects and few cycles, and the default would search them again and again.
+    gc.set_threshold(20_000)
     draftmark(prog_name="draftmark")

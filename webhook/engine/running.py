@@ -132,9 +132,7 @@ def _run_steps(
     is_child = facts.is_child(subject)
     for step in steps:
         rule = step.rule
-        if rule.spans_objects and (
-            is_child or not (step.is_own or facts.reader.may_hold(step.kinds, subject.namespace))
-        ):
+        if rule.spans_objects and (is_child or _has_nothing_to_compare(step, subject, facts)):
             continue
         if rule.judges_additions and not subject.added_owners:
             continue
@@ -143,3 +141,10 @@ def _run_steps(
         facts.trace.rule = rule.id
         findings += judge(step, subject, facts, only_changes, budget)
     return findings
+
+
+def _has_nothing_to_compare(step: Step, subject: Subject, facts: Facts) -> bool:
+    needed = step.rule.idle_without if step.is_own else step.kinds
+    return (
+        bool(needed) and subject.kind not in needed and not facts.reader.may_hold(needed, subject.namespace)
+    )

@@ -80,6 +80,8 @@ class Rule:
     affected: Callable[[Subject, Facts], Iterable[Subject]] | None = None
     # Other objects only refine its verdict: their writes are not judged, and the rule decides what to deny.
     one_sided: bool = False
+    # It finds nothing in a namespace that has none of these kinds, so admission need not run it there.
+    idle_without: frozenset[Kind] = frozenset()
 
     @cached_property
     def spans_objects(self) -> bool:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from webhook.kube.kinds import BALANCER, EVERY_KIND, JOB
+from webhook.kube.kinds import BALANCER, EVERY_KIND, JOB, LIMIT_RANGE, RESOURCE_QUOTA
 from webhook.rules import (
     broadcast_jobs,
     broadcast_lifecycle,
@@ -144,6 +144,7 @@ _NEWER_RULES = (
         limit_ranges.READS,
         consults=limit_ranges.CONSULTS,
         affected=limit_ranges.affected,
+        idle_without=frozenset({LIMIT_RANGE}),
     ),
     Rule(
         "quota-fit",
@@ -153,6 +154,7 @@ _NEWER_RULES = (
         consults=covered.CONSULTS,
         looks_up=usage.LOOKS_UP,
         affected=quotas.affected,
+        idle_without=frozenset({RESOURCE_QUOTA}),
     ),
     Rule("pod-reference", references.pod_reference, WARN, references.READS, looks_up=references.LOOKS_UP),
     Rule(

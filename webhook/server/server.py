@@ -23,6 +23,8 @@ from webhook.server.worker import (
     Lifecycle,
 )
 
+_USUAL_GC_THRESHOLD = 700
+
 
 class Address(NamedTuple):
     host: str
@@ -75,6 +77,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         # Keeps the collector from writing to, and so copying, the pages that workers share.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(_USUAL_GC_THRESHOLD)  # A server must not let garbage pile up.
         return self._app
 
     def run(self) -> None:

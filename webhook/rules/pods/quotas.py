@@ -15,7 +15,6 @@ from webhook.rules.pods.covered import POD_FIELDS, Pods, covered, pods_of, quota
 from webhook.rules.pods.templates import (
     as_scaled,
     driven,
-    is_under_review,
     role,
     shown,
     stored_workloads,
@@ -61,7 +60,7 @@ def quota_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
 def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
     is_workload = subject.kind in facts.workload_kinds
     # A workload's stored version has the same autoscalers.
-    if (is_workload and not is_under_review(subject, facts)) or not (found := quotas(facts)):
+    if (is_workload and not facts.is_under_review(subject)) or not (found := quotas(facts)):
         return
     if is_workload and has_ample_room(subject, found, facts):
         return

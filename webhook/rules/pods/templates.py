@@ -31,10 +31,6 @@ def templates(subject: Subject, facts: Facts) -> Sequence[Workload]:
     return known[subject]
 
 
-def is_under_review(subject: Subject, facts: Facts) -> bool:
-    return subject is facts._subject
-
-
 def role(workload: Workload) -> tuple[str, ...]:
     """Tells the templates of one object apart, wherever they stand in a list."""
     return tuple(step for step in workload.template_path if isinstance(step, str))

@@ -16,7 +16,7 @@ from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Stage, Subject
 from webhook.rules.pods.covered import Pods, covered, pods_of
-from webhook.rules.pods.templates import as_scaled, is_under_review, templates
+from webhook.rules.pods.templates import as_scaled, templates
 from webhook.rules.scaling.counts import fewest
 
 # The field of its status in which a kind counts its pods.
@@ -132,7 +132,7 @@ def _planned(source: Subject, quota: Quota, facts: Facts) -> _Tally:
     """What the namespace's workloads will use that the quota's status does not show."""
     if facts.stage is Stage.ADMISSION:
         # Only a write to the quota itself is worth a scan.
-        if not is_under_review(source, facts) or all(cap.name in quota.used for cap in quota.caps):
+        if not facts.is_under_review(source) or all(cap.name in quota.used for cap in quota.caps):
             return _NOTHING
         kept = source.view(_kept_tallies)
         if not kept:
