@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -40,6 +41,7 @@ _IDENTITY = ("apiVersion", "kind")
 # Helm's and kustomize's own files may have an apiVersion or a kind alone.
 _TOOL_FILES = ("Chart.yaml", "values.yaml", *KUSTOMIZATIONS)
 _MOST_FAILURES = 100
+_BASELINE_START = re.compile(rb'\{\s*"version": *\d+,\s*"scope":')
 # From this many files on, the small ones are read by a second process.
 _MANY_FILES, _SMALL_FILE = 200, 64 << 10
 
@@ -142,6 +144,8 @@ def _load_file(
             return
     if found.in_folder and helm.is_repository_index(name, source.data):
         yield PassedOver(name, 1, PassReason.HELM_INDEX)
+    elif found.in_folder and _BASELINE_START.match(source.data) and b'"apiVersion":' not in source.data:
+        yield PassedOver(name, 1, PassReason.NO_OBJECT)  # Our own baseline, which is slow to parse.
     else:
         yield from _load_text(source, found.in_folder, is_patch)
 
