@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from webhook.errors import UsageError
+from webhook.files import write_atomically
 from webhook.output.baseline import Baseline, compare, record, widest
 from webhook.output.baseline_file import encode
 from webhook.output.report import Failure, Report
 from webhook.text import counted, printable
-from webhook.tls.files import write_atomically
 
 
 def apply_baselines(report: Report, old: Baseline | None, file: Path | None) -> None:

@@ -7,7 +7,6 @@ from webhook.rules import (
     broadcast_jobs,
     broadcast_lifecycle,
     budgets,
-    capacity,
     int_or_percent,
     jobs,
     owner_targets,
@@ -18,6 +17,7 @@ from webhook.rules.balancer import percent, placement, policy, targets
 from webhook.rules.facts import needs_cluster
 from webhook.rules.field_type import field_type_rule
 from webhook.rules.model import Mode, Rule, Stage
+from webhook.rules.nodes import budget, fit, pod
 from webhook.rules.pods import (
     covered,
     limit_ranges,
@@ -56,23 +56,23 @@ _FIRST_RULES = (
     Rule("broadcastjob-policy", broadcast_jobs.policy, DENY, broadcast_jobs.READS),
     Rule(
         "pod-fit",
-        capacity.pod_fit,
+        fit.pod_fit,
         WARN,
-        capacity.FIT_READS,
+        fit.FIT_READS,
         strict=DENY,
-        skip_reason=capacity.needs_shapes,
-        consults=capacity.CONSULTS,
-        looks_up=capacity.FIT_LOOKS_UP,
+        skip_reason=pod.needs_shapes,
+        consults=pod.CONSULTS,
+        looks_up=fit.FIT_LOOKS_UP,
         one_sided=True,
     ),
     Rule(
         "node-budget",
-        capacity.node_budget,
+        budget.node_budget,
         DENY,
-        capacity.BUDGET_READS,
-        skip_reason=capacity.needs_budget,
-        consults=capacity.CONSULTS,
-        looks_up=capacity.BUDGET_LOOKS_UP,
+        budget.BUDGET_READS,
+        skip_reason=budget.needs_budget,
+        consults=pod.CONSULTS,
+        looks_up=budget.BUDGET_LOOKS_UP,
         one_sided=True,
     ),
     Rule(

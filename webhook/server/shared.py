@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from webhook.errors import UsageError
-from webhook.tls.files import write_atomically
+from webhook.files import write_atomically
 
 _T = TypeVar("_T")
 _LONGEST_START_SECONDS = 30

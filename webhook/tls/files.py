@@ -1,7 +1,5 @@
 """Certificates on disk."""
 
-import os
-import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,6 +10,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 
 from webhook.errors import UsageError
+from webhook.files import write_atomically
 from webhook.tls.issuing import make_authority, make_leaf
 
 _LIFETIME = timedelta(days=365)
@@ -21,19 +20,6 @@ _LARGEST_FILE = 1 << 20
 class PairFiles(NamedTuple):
     certificate: Path
     key: Path
-
-
-def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """Readers see the old file or the new one, and a key is never readable by others in between."""
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-        os.chmod(temporary, mode)
-        os.replace(temporary, path)
-    except OSError:
-        os.unlink(temporary)
-        raise
 
 
 def write_certificates(folder: Path, hosts: Sequence[str]) -> None:

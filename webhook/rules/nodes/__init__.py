@@ -1,0 +1,1 @@
+"""Workloads that fit no node, or that would take too many."""
