@@ -3,21 +3,25 @@
 Processor time is the worker's, from before a review to after it, so it includes the small reviews beside.
 """
 
+import http.client
 import resource
-import threading
+import sys
 import time
+from bisect import bisect
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from subprocess import PIPE, Popen
 
 import pytest
 
+from hack import ROOT
 from hack.bench.measure import cpu_seconds, tree_memory, wait_until_idle
 from hack.cluster import HttpsClient, Webhook, identify
 from hack.cluster.process import descendants
 from tests.between.build import deployment, with_metadata
 from tests.isolation.growth import probes
 from tests.isolation.peers import MEBIBYTE, compact, peak_mb
-from tests.objects import config_map, review
+from tests.objects import review
 from tests.rules.cases import is_namespaced
 from webhook.admission.wire import LARGEST_BODY
 from webhook.rules.model import Mode
@@ -38,7 +42,6 @@ CONFIG = {
     "rules": {rule.id: "deny" for rule in RULES if rule.spans_objects and Mode.DENY in rule.modes},
     "capacity": {"maxNodesPerWorkload": 50},
 }
-SMALL = compact(review(config_map(ownerReferences=[{}])))
 
 
 def node(number):
@@ -60,43 +63,45 @@ def large(new_plane):
 class Search:
     def __init__(self, server):
         self.server = server
-        self.doing, self.reviews, self.costs, self.waits = "starting", 0, [], []
+        self.timeline, self.costs, self.waits = [(0, "the start")], [], []
         self._end = time.monotonic() + SEARCH_SECONDS
 
     def submit(self, name, body, old=None, routes=("/validate",)):
         assert time.monotonic() < self._end, f"the search is out of time at {name}"
         content = compact(review(body, old, dryRun=True))
         for route in routes:
-            self.doing = f"{name} ({len(content):,} bytes to {route})"
+            doing = self.begin(f"{name} ({len(content):,} bytes to {route})")
             before = cpu_seconds(self.server.pid)
             answer = self.server.post(route, content)
-            self.costs.append((cpu_seconds(self.server.pid) - before, self.doing))
-            assert answer.ok and len(answer.content) < MOST_ANSWER_BYTES, self.doing
-            assert peak_mb(self.server) < MOST_MB, self.doing
+            self.costs.append((cpu_seconds(self.server.pid) - before, doing))
+            assert answer.ok and len(answer.content) < MOST_ANSWER_BYTES, doing
+            assert peak_mb(self.server) < MOST_MB, doing
         return answer.body["response"]
 
-    def ask_small_reviews(self, done):
-        with HttpsClient(self.server.host, self.server.port, self.server.ca) as client:
-            while not done.wait(0.1):
-                began, doing = time.monotonic(), self.doing
-                assert not client.request("POST", "/validate", SMALL).check()["response"]["allowed"]
-                self.waits.append((time.monotonic() - began, doing))
+    def begin(self, doing):
+        self.timeline.append((time.monotonic(), doing))
+        return doing
+
+    def doing_at(self, moment):
+        return self.timeline[bisect(self.timeline, (moment,)) - 1][1]
 
 
 @contextmanager
 def _asking_beside(search):
-    done = threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        beside = pool.submit(search.ask_small_reviews, done)
-        try:
-            yield
-        finally:
-            done.set()
-        beside.result()
+    server = search.server
+    command = [sys.executable, "-m", "tests.isolation.bystander", server.host, str(server.port), server.ca]
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True, cwd=ROOT) as bystander:
+        bystander.stdout.readline()
+        yield
+        lines = bystander.communicate()[0].splitlines()
+    assert bystander.returncode == 0
+    for began, wait in (map(float, line.split()) for line in lines):
+        search.waits.append((wait, search.doing_at(began + wait / 2)))
 
 
 @pytest.fixture
-def search(large, capsys, request):
+def search(large, capsys, request, monkeypatch):
+    monkeypatch.setattr(http.client, "_MAXHEADERS", 100_000)  # The API server warns of each repeated item.
     with Webhook("--kubeconfig", large.kubeconfig, "--workers=1", config=CONFIG) as server:
         (worker,) = descendants(server.pid)
         resource.prlimit(worker, resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
@@ -124,7 +129,8 @@ def stored_among(plane, bodies):
             | {
                 "metadata": {key: body["metadata"][key] for key in kept if key in body["metadata"]}
                 | {"namespace": namespace}
-            }
+            },
+            fieldValidation="Ignore",
         )
         for body in bodies
         if is_namespaced(body)
@@ -152,7 +158,7 @@ def test_many_affinity_terms_from_several_callers_at_once(search):
         assert "[pod-fit]" in str(response)  # It knew the node shapes when it said that it was ready.
 
     terms *= 20
-    search.doing = "16 reviews of 5,200 terms at once"
+    search.begin("16 reviews of 5,200 terms at once")
     with (
         HttpsClient(search.server.host, search.server.port, search.server.ca, 3) as client,
         ThreadPoolExecutor(16) as pool,
@@ -182,9 +188,11 @@ def test_every_field_of_a_neighbour(large, search):
     for probe in (each for each in probes() if each.which is not None):
         others = [body for at, body in enumerate(probe.neighbours) if at != probe.which]
         for size in NEIGHBOUR_SIZES:
-            search.doing = f"storing {probe}"
+            search.begin(f"storing {probe}")
             namespace, stored = stored_among(large, [*others, probe.grown(size)])
-            if is_taken := len(stored) > len([*filter(is_namespaced, others)]):
+            is_stored = len(stored) > len([*filter(is_namespaced, others)])
+            # The API server drops the fields that it does not know.
+            if is_taken := is_stored and len(compact(stored[-1])) > (size or 0) // 2:
                 taken += 1
                 wait_until_idle(search.server.pid)
                 body = with_metadata(probe.subject, namespace=namespace)
