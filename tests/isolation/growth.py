@@ -93,14 +93,28 @@ def _kind(body):
     return Kind.of(body["apiVersion"], body["kind"])
 
 
+def _cases():
+    """Those with a fault first, as they take a rule furthest."""
+    cases = (case for case in ALL_CASES if Stage.ADMISSION in RULES_BY_ID[case.rule].stages)
+    return sorted(
+        cases, key=lambda case: (case.refused is not None, not case.expected, -len(case.beside or ()))
+    )
+
+
+def pairs():
+    """For each kind of subject and each kind beside it, a case and that neighbour."""
+    found = {}
+    for case in _cases():
+        for body in case.beside or ():
+            found.setdefault((case.object["kind"], body["kind"]), (case, body))
+    return found
+
+
 def probes():
     """Each field that a fixture has, once, and then the declared fields that none has."""
-    cases = [case for case in ALL_CASES if Stage.ADMISSION in RULES_BY_ID[case.rule].stages]
-    # Those with a fault first, as they take a rule furthest.
-    cases.sort(key=lambda case: (case.refused is not None, not case.expected, -len(case.beside or ())))
     as_neighbours, seen = PLAN.needs(Stage.ADMISSION).fields, set()
     for is_made_up in (False, True):
-        for case in cases:
+        for case in _cases():
             neighbours = case.beside or ()
             for which, body in ((None, case.object), *enumerate(neighbours)):
                 kind = _kind(body)

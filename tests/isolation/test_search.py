@@ -19,7 +19,7 @@ from hack.bench.measure import cpu_seconds, tree_memory, wait_until_idle
 from hack.cluster import HttpsClient, Webhook, identify
 from hack.cluster.process import descendants
 from tests.between.build import deployment, with_metadata
-from tests.isolation.growth import probes
+from tests.isolation.growth import pairs, probes
 from tests.isolation.peers import MEBIBYTE, compact, peak_mb
 from tests.objects import review
 from tests.rules.cases import is_namespaced
@@ -205,13 +205,10 @@ def test_every_field_of_a_neighbour(large, search):
 
 
 def test_many_neighbours_of_each_kind(large, search):
-    pairs = {
-        (probe.subject["kind"], probe.seed["kind"]): probe for probe in probes() if probe.which is not None
-    }
-    for (kind, other_kind), probe in pairs.items():
-        copies = [with_metadata(probe.neighbours[probe.which], name=f"copy-{at}") for at in range(COPIES)]
-        namespace, _ = stored_among(large, [*probe.neighbours, *copies])
+    for (kind, other_kind), (case, neighbour) in pairs().items():
+        copies = [with_metadata(neighbour, name=f"copy-{at}") for at in range(COPIES)]
+        namespace, _ = stored_among(large, [*case.beside, *copies])
         wait_until_idle(search.server.pid)
         search.submit(
-            f"a {kind} beside {COPIES} of {other_kind}", with_metadata(probe.subject, namespace=namespace)
+            f"a {kind} beside {COPIES} of {other_kind}", with_metadata(case.object, namespace=namespace)
         )

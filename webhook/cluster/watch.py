@@ -15,6 +15,7 @@ from webhook.kube.kinds import Kind
 from webhook.kube.schema import ANY, Schema, merge
 from webhook.kube.values import Object, dig, text
 from webhook.objects.index import Index
+from webhook.objects.lookups import handles_of
 from webhook.objects.subject import Subject
 
 _VERSION: Schema = {"metadata": {"resourceVersion": ANY}}
@@ -147,11 +148,16 @@ class Watch:
             self._take_turns()
 
     def _store(self, body: Object) -> tuple[str, str]:
-        self._go_on()
         namespace, name = _place(body)
         del body["apiVersion"], body["kind"]
         body["metadata"].pop("namespace", None)
-        changed = self._index.put(Subject(body, self.resource.api_version, self._kind, namespace), namespace)
+        subject = Subject(body, self.resource.api_version, self._kind, namespace)
+        # Decoding a huge object, reading it and filing it each take long, so reviews come in between.
+        self._take_turns()
+        subject.view(handles_of, self._index.workload_kinds)
+        self._take_turns()
+        self._go_on()
+        changed = self._index.put(subject, namespace)
         self._on_event(self._kind, namespace, name, changed)
         return namespace, name
 
