@@ -181,13 +181,14 @@ def test_a_peer_that_speaks_no_tls_is_dropped_quietly(server):
     assert all(json.loads(line)["level"] == "info" for line in server.log.splitlines())
 
 
-def test_a_denial_or_a_patch_is_one_log_line_without_the_objects_values(server):
+def test_a_denial_a_patch_or_a_warning_is_one_log_line_without_the_objects_values(server):
     too_parallel = job(parallelism=987654, completions=2)
     for route, body in (("/validate", BAD), ("/mutate", too_parallel), ("/validate", too_parallel)):
-        server.post(route, review(body, uid="logged")).check()
+        server.post(route, review(body, uid="logged", userInfo={"username": "logged"})).check()
     lines = [line for line in map(json.loads, server.log.splitlines()) if line.get("uid") == "logged"]
     assert [(line["msg"], line["name"], line["findings"]) for line in lines] == [
         ("denied", "settings", [{"rule": "owner-fields", "path": "metadata.ownerReferences[0].apiVersion"}]),
         ("patched", "load", [{"rule": "job-parallelism", "path": "spec.parallelism"}]),
+        ("warned", "load", [{"rule": "job-parallelism", "path": "spec.parallelism"}]),
     ]
     assert "987654" not in json.dumps([line | {"time": None} for line in lines])

@@ -15,7 +15,6 @@ from webhook.kube.kinds import Kind
 from webhook.kube.schema import ANY, Schema, merge
 from webhook.kube.values import Object, dig, text
 from webhook.objects.index import Index
-from webhook.objects.lookups import handles_of
 from webhook.objects.subject import Subject
 
 _VERSION: Schema = {"metadata": {"resourceVersion": ANY}}
@@ -152,9 +151,7 @@ class Watch:
         del body["apiVersion"], body["kind"]
         body["metadata"].pop("namespace", None)
         subject = Subject(body, self.resource.api_version, self._kind, namespace)
-        # Decoding a huge object, reading it and filing it each take long, so reviews come in between.
-        self._take_turns()
-        subject.view(handles_of, self._index.workload_kinds)
+        # Decoding a huge object and filing it each take long, so reviews come in between.
         self._take_turns()
         self._go_on()
         changed = self._index.put(subject, namespace)

@@ -16,6 +16,8 @@ from webhook.objects.subject import Origin, Subject
 # Objects are kept as bytes, in a fifth of the room. This much of the most recently read stays decoded.
 _DECODED_BYTES = 768 << 10
 _MOST_INDEXED_VALUES = 32
+# Working out the keys of a larger object would hold up the watch, so every lookup takes it as a candidate.
+_LARGEST_KEYED_BYTES = 64 << 10
 _UNNARROWED = hash("a selector that requires no label")
 
 
@@ -32,10 +34,11 @@ class Entry:
 class Bucket:
     """The objects of one kind in one namespace. A key is a hash, so what it finds must still be matched."""
 
-    __slots__ = ("_names", "entries")
+    __slots__ = ("_names", "entries", "unkeyed")
 
     def __init__(self) -> None:
         self.entries: dict[str, Entry] = {}
+        self.unkeyed: tuple[str, ...] = ()
         # Most keys find one object, and a string takes far less room than a collection.
         self._names: dict[int, str | dict[str, None]] = {}
 
@@ -63,6 +66,7 @@ class Bucket:
             return self.entries
         keys = choices[0] if len(choices) == 1 else min(choices, key=self._count)
         found = [each for key in keys if (each := self._names.get(key)) is not None]
+        found += self.unkeyed
         if len(found) == 1:
             return found[0] if isinstance(found[0], dict) else (found[0],)
         return {name: None for each in found for name in (each if isinstance(each, dict) else (each,))}
@@ -93,15 +97,21 @@ class Index:
         buckets = self._buckets.setdefault(scope, {})
         bucket = buckets.get(subject.kind) or buckets.setdefault(subject.kind, Bucket())
         entry = bucket.entries[subject.name] = Entry(subject)
-        bucket.link(subject.name, subject.view(handles_of, self.workload_kinds))
+        if len(entry.content) > _LARGEST_KEYED_BYTES:
+            bucket.unkeyed += (subject.name,)
+        else:
+            bucket.link(subject.name, subject.view(handles_of, self.workload_kinds))
         return entry
 
     def remove(self, kind: Kind, scope: str, name: str) -> None:
         if (entry := self.entry(kind, scope, name)) is None:
             return
         buckets = self._buckets[scope]
-        stored = Subject(marshal.loads(entry.content), entry.api_version, kind, scope)
-        buckets[kind].unlink(name, handles_of(stored, self.workload_kinds))
+        if len(entry.content) > _LARGEST_KEYED_BYTES:
+            buckets[kind].unkeyed = tuple(each for each in buckets[kind].unkeyed if each != name)
+        else:
+            stored = Subject(marshal.loads(entry.content), entry.api_version, kind, scope)
+            buckets[kind].unlink(name, handles_of(stored, self.workload_kinds))
         del buckets[kind].entries[name]
         if not buckets[kind].entries:
             del buckets[kind]
