@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+import yaml
 
 from tests.objects import assert_one_line_failure, draftmark
 from tests.packaging.manifests import MANIFESTS, covered, hooks, parse
@@ -71,6 +72,18 @@ def test_the_chart_does_the_same_for_declared_kinds(chart, tmp_path, flags, valu
         assert in_any_order(rendered[name]) == in_any_order(obj)
     assert ("example.org", "factories", "watch") in covered(objects["ClusterRole", "draftmark"]["rules"])
     assert " example.com/Sandbox " in hooks(objects)[1]["matchConditions"][0]["expression"]
+
+
+def test_the_output_serves_as_a_kustomize_patch(kustomize, tmp_path):
+    (tmp_path / "config.yaml").write_text(json.dumps({"workloads": WORKLOADS}))
+    objects = printed("--config", tmp_path / "config.yaml")
+    (tmp_path / "registration.yaml").write_text(yaml.safe_dump_all(objects.values()))
+    patched = {
+        "resources": [os.path.relpath(MANIFESTS, tmp_path)],
+        "patches": [{"path": "registration.yaml"}],
+    }
+    (tmp_path / "kustomization.yaml").write_text(json.dumps(patched))
+    assert objects.items() <= kustomize(tmp_path).items()
 
 
 def test_named_resources_hold_no_wildcard(chart):
