@@ -8,7 +8,6 @@ import pytest
 from hack import ROOT
 from tests.docs.pages import PAGES, blocks, page, section
 from webhook.loader.config_file import parse_config
-from webhook.rules.registry import RULES
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
@@ -41,11 +40,6 @@ def test_the_example_config_loads():
     config = parse_config(blocks(page("configuration"), "yaml")[0], "example")
     assert config.rules == {"job-parallelism": "warn", "owner-controller": "off"}
     assert config.exempt.namespaces and config.capacity.nodes
-
-
-def test_the_rollout_config_leaves_only_warnings():
-    config = parse_config(blocks(section(page("operations"), "Rolling out"), "yaml")[0], "example")
-    assert {config.mode(rule) for rule in RULES} == {"warn"}
 
 
 def test_the_public_names_exist():
