@@ -139,7 +139,6 @@ webhooks:
           w.?metadata.?annotations[?'helm.sh/hook'],
           w.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
           w.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
-          w.?metadata.?labels,
           w.?spec.?completions,
           w.?spec.?managedBy,
           w.?spec.?parallelism,

@@ -17,6 +17,8 @@ from webhook.engine import Plan
 from webhook.kube import kinds
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import EVERY_KIND, Kind
+from webhook.kube.schema import Schema
+from webhook.kube.values import mapping
 from webhook.rules.leniency import ONLY_WARNED_KINDS, SCALING_CONTROLLERS
 
 _KUBE_SYSTEM = "system:serviceaccount:kube-system:"
@@ -89,15 +91,21 @@ def could_object(plan: Plan) -> str:
     # Their images change with every release, which no rule reads.
     workloads = [kind for kind in judged if kind in plan.workload_kinds and is_built_in_group(kind.group)]
     others = changes.of_content(plan.judged[kind] for kind in judged if kind not in workloads)
-    in_workload = changes.of_workload(plan.judged[kind] for kind in workloads)
+    in_workload = changes.of_workload(_updatable(kind, plan) for kind in workloads)
     return _could_object(judged, f"{_is_among(workloads)} ?\n  {in_workload} :\n  {others}")
 
 
 def could_object_for_a_node(plan: Plan) -> str:
     """Such writes are few, so any change of their content is sent."""
     judged = judged_kinds(plan)
-    changed = changes.of_content(plan.judged[kind] for kind in judged)
+    changed = changes.of_content(_updatable(kind, plan) for kind in judged)
     return f"({needed_by_nodes(plan)}) &&\n{_could_object(judged, changed)}"
+
+
+def _updatable(kind: Kind, plan: Plan) -> Schema:
+    """A stored Pod's labels change no verdict, and operators change them to fail over."""
+    fields = mapping(plan.judged[kind])
+    return {**fields, "metadata": {}} if kind == kinds.POD else fields
 
 
 def _could_object(judged: Collection[Kind], changed: str) -> str:

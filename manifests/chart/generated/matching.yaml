@@ -430,7 +430,6 @@ validate:
           w.?metadata.?annotations[?'helm.sh/hook'],
           w.?metadata.?annotations[?'kueue.x-k8s.io/job-completions-equal-parallelism'],
           w.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'],
-          w.?metadata.?labels,
           w.?spec.?completions,
           w.?spec.?managedBy,
           w.?spec.?parallelism,
@@ -866,9 +865,7 @@ nodes:
           object.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] !=
             oldObject.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] ||
           object.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] !=
-            oldObject.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] ||
-          object.?metadata.?labels !=
-            oldObject.?metadata.?labels))) ||
+            oldObject.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership']))) ||
       object.?metadata.?ownerReferences.hasValue() && (oldObject == null ||
         !has(oldObject.metadata.ownerReferences) ||
         object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (

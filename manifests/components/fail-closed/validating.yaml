@@ -56,9 +56,7 @@
             object.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] !=
               oldObject.?metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'] ||
             object.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] !=
-              oldObject.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership'] ||
-            object.?metadata.?labels !=
-              oldObject.?metadata.?labels))) ||
+              oldObject.?metadata.?annotations[?'scaledobject.keda.sh/transfer-hpa-ownership']))) ||
         object.?metadata.?ownerReferences.hasValue() && (oldObject == null ||
           !has(oldObject.metadata.ownerReferences) ||
           object.metadata.ownerReferences != oldObject.metadata.ownerReferences && (
