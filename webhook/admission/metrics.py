@@ -16,6 +16,7 @@ from prometheus_client.registry import Collector
 from webhook.engine import Finding
 from webhook.engine.budget import NOT_CHECKED
 from webhook.kube.kinds import Kind
+from webhook.rules.registry import RULES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _OUTCOMES = {
@@ -61,6 +62,8 @@ class Metrics:
         unknown = _counter("unknown_lookups", "Lookups in the cluster that gave no answer.", "reason")
         self._unknown = {reason: unknown.labels(reason) for reason in _UNKNOWN_REASONS}
         self._unchecked = _counter("unchecked", "Times that a rule passed a review's budget.", "rule")
+        for rule in RULES:  # An alert on the increase needs the series before the first time.
+            self._unchecked.labels(rule.id)
         refused = _counter("refused_requests", "Requests that were turned away with no review.", "reason")
         self._refused = {reason: refused.labels(reason) for reason in _REFUSAL_REASONS}
         self.config_fallback = Gauge(
