@@ -94,7 +94,11 @@ def test_without_a_terminal_it_shows_the_examples_and_cleans_up(tmp_path):
 def test_on_a_terminal_it_stays_up_until_ctrl_c(tmp_path, tool):
     keyboard, terminal = pty.openpty()
     # Only a controlling terminal turns Ctrl-C into a signal.
-    login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    # A test run in the background has inherited an ignored SIGINT.
+    login = (
+        "import os, signal, sys; os.login_tty(0); signal.signal(signal.SIGINT, signal.SIG_DFL); "
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
     with (
         open(keyboard, "wb", buffering=0) as keys,
         running([sys.executable, "-c", login, *DEMO], tmp_path, stdin=terminal) as demo,
