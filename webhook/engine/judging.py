@@ -35,6 +35,8 @@ class Step(NamedTuple):
     kinds: frozenset[Kind]
     is_own: bool
     is_other_side: bool
+    # It has nothing to do in a namespace that has none of these kinds.
+    needs: frozenset[Kind]
 
 
 class _Fault(NamedTuple):
@@ -84,7 +86,11 @@ def _judge(step: Step, subject: Subject, facts: Facts, only_changes: bool) -> Se
     rule, doubts = step.rule, facts.trace.doubts
     if rule.spans_objects and not facts.is_sound(subject):
         return ()  # That is field-type's finding.
-    violations = [*islice(rule.check(subject, facts), MOST_VIOLATIONS + 1)] if step.is_own else []
+    violations = []
+    for violation in rule.check(subject, facts) if step.is_own else ():
+        violations.append(violation)
+        if len(violations) > MOST_VIOLATIONS:
+            break
     if not (violations or step.is_other_side):
         return ()
     faults = _own_faults(rule, violations, subject, facts) if violations else []

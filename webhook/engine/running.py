@@ -106,15 +106,13 @@ class Engine:
         self, phase: Phase, settings: Settings, subject: Subject, facts: Facts, budget: Budget = UNLIMITED
     ) -> list[Finding]:
         context = self.plan.contexts[phase.stage]
-        steps = self._steps.of(settings, phase, subject.kind)
-        if not steps and subject.kind != SCALE:
-            return []
         its_facts = facts.about(subject, context)
+        steps = self._steps.of(settings, phase, subject, its_facts)
         findings = _run_steps(steps, subject, its_facts, budget)
         if subject.kind == SCALE and phase.both_sides and self.plan.needs(phase.stage).listed:
             update = as_update_of_target(subject, its_facts)
             if update is not None:
-                steps = self._steps.of(settings, phase, update.kind)
+                steps = self._steps.of(settings, phase, update, its_facts)
                 spanning = (step for step in steps if step.rule.spans_objects)
                 findings += _run_steps(
                     spanning, update, facts.about(update, context), budget, only_changes=True
@@ -128,23 +126,13 @@ def _run_steps(
     steps: Iterable[Step], subject: Subject, facts: Facts, budget: Budget, only_changes: bool = False
 ) -> list[Finding]:
     findings: list[Finding] = []
-    # A child's controller is judged against the other objects in its place.
-    is_child = facts.is_child(subject)
+    trace, may_hold = facts.trace, facts.reader.may_hold
     for step in steps:
         rule = step.rule
-        if rule.spans_objects and (is_child or _has_nothing_to_compare(step, subject, facts)):
-            continue
-        if rule.judges_additions and not subject.added_owners:
+        if step.needs and not may_hold(step.needs, subject.namespace):
             continue
         if rule.skip_reason is not None and rule.skip_reason(facts):
             continue
-        facts.trace.rule = rule.id
+        trace.rule = rule.id
         findings += judge(step, subject, facts, only_changes, budget)
     return findings
-
-
-def _has_nothing_to_compare(step: Step, subject: Subject, facts: Facts) -> bool:
-    needed = step.rule.idle_without if step.is_own else step.kinds
-    return (
-        bool(needed) and subject.kind not in needed and not facts.reader.may_hold(needed, subject.namespace)
-    )

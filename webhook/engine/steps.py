@@ -6,7 +6,8 @@ from webhook.engine.judging import Step
 from webhook.engine.plan import Plan
 from webhook.engine.settings import Settings
 from webhook.kube.kinds import EVERY_KIND, JOB, Kind
-from webhook.rules.model import Mode, Rule, Stage
+from webhook.rules.facts import Facts
+from webhook.rules.model import Mode, Rule, Stage, Subject
 
 _MOST_REMEMBERED = 5_000
 
@@ -41,21 +42,27 @@ class Steps:
             for rule in plan.rules
         ]
         self._kinds = {kind for reach in self._reaches for kind in reach.own | reach.others}
-        self._chosen: dict[tuple[Settings, Phase, Kind], tuple[Step, ...]] = {}
+        self._chosen: dict[tuple[Settings, Phase, Kind, bool, bool], tuple[Step, ...]] = {}
 
-    def of(self, settings: Settings, phase: Phase, kind: Kind) -> tuple[Step, ...]:
-        key = settings, phase, kind if kind in self._kinds else EVERY_KIND
+    def of(self, settings: Settings, phase: Phase, subject: Subject, facts: Facts) -> tuple[Step, ...]:
+        kind = subject.kind if subject.kind in self._kinds else EVERY_KIND
+        key = settings, phase, kind, facts.is_child(subject), bool(subject.added_owners)
         if (steps := self._chosen.get(key)) is None:
             if len(self._chosen) >= _MOST_REMEMBERED:
                 self._chosen.clear()
             steps = self._chosen[key] = self._choose(*key)
         return steps
 
-    def _choose(self, settings: Settings, phase: Phase, kind: Kind) -> tuple[Step, ...]:
+    def _choose(
+        self, settings: Settings, phase: Phase, kind: Kind, is_child: bool, adds_owners: bool
+    ) -> tuple[Step, ...]:
         # Unenforced, a fault reaches both phases. In the same words, the API server shows it once.
         can_patch = phase.fixes or (phase == VALIDATE and not settings.enforce)
         steps = []
         for rule, own, others in self._reaches:
+            # A child's controller is judged against the other objects in its place.
+            if (rule.spans_objects and is_child) or (rule.judges_additions and not adds_owners):
+                continue
             mode = settings.mode(rule)
             if phase.is_last and mode is Mode.DENY and JOB in rule.patches:
                 mode = Mode.FIX
@@ -66,8 +73,11 @@ class Steps:
                 and (not phase.fixes or mode is Mode.FIX or rule.refused_by_schema)
                 and (is_own or is_other_side)
             ):
-                is_named = settings.names(rule)
+                is_named, is_strict = settings.names(rule), settings.is_strict
+                needs = rule.idle_without if is_own else own
+                if kind in needs or not rule.spans_objects:
+                    needs = frozenset()
                 steps.append(
-                    Step(rule, mode, is_named, settings.is_strict, can_patch, own, is_own, is_other_side)
+                    Step(rule, mode, is_named, is_strict, can_patch, own, is_own, is_other_side, needs)
                 )
         return tuple(steps)

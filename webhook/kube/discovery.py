@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from webhook.kube.kinds import Kind
 
-_API_VERSION = re.compile(r"v1|[^/]+/[^/]+")
-
 
 def is_api_version(value: str) -> bool:
-    return _API_VERSION.fullmatch(value) is not None
+    group, _, version = value.partition("/")
+    return value == "v1" or (group != "" and version != "" and "/" not in version)
 
 
 class Resource(NamedTuple):
@@ -66,8 +65,11 @@ class Catalog:
         return served or Unserved(self.likeliest(f"{written.group}/", written.name))
 
     def likeliest(self, api_version: str, kind: str) -> Resource | None:
+        named = self.named(kind)
+        if len(named) == 1:
+            return named[0]
         group = Kind.of(api_version, kind).group
-        return min(self.named(kind), key=lambda found: found.group_kind.group != group, default=None)
+        return min(named, key=lambda found: found.group_kind.group != group, default=None)
 
 
 # Kinds that every supported Kubernetes serves at this version: namespaced ones, then cluster-scoped ones.

@@ -6,7 +6,7 @@ from webhook.kube.discovery import is_api_version
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import Path
 from webhook.kube.schema import BOOLEAN, STRING, Schema
-from webhook.kube.values import Object, dig, mappings, text
+from webhook.kube.values import Object, dig, items, text
 from webhook.text import plain, quote
 
 OWNERS_PATH = ("metadata", "ownerReferences")
@@ -42,7 +42,7 @@ class OwnerReference(NamedTuple):
 
     @property
     def is_complete(self) -> bool:
-        return all(self.identity) and is_api_version(self.api_version)
+        return all(self[:4]) and is_api_version(self.api_version)
 
     @property
     def is_controller(self) -> bool:
@@ -72,7 +72,8 @@ def owner_references(body: Object) -> list[OwnerReference]:
             position,
             fields,
         )
-        for position, fields in mappings(dig(body, *OWNERS_PATH))
+        for position, fields in enumerate(items(dig(body, *OWNERS_PATH)))
+        if type(fields) is dict
     ]
 
 

@@ -14,7 +14,7 @@ from warnings import warn
 
 from webhook.kube.paths import Path
 from webhook.kube.quantity import parse_quantity
-from webhook.kube.values import integer
+from webhook.kube.values import dig, integer
 
 
 class Leaf(Enum):
@@ -58,6 +58,8 @@ def under(keys: tuple[str, ...], schema: Schema) -> Schema:
 
 def reach(root: object, keys: tuple[str, ...]) -> list[tuple[Path, Any]]:
     """Every value that `keys` lead to, with its path. Null counts as absent."""
+    if IN_LIST not in keys and IN_EACH not in keys:
+        return [] if (only := dig(root, *keys)) is None else [(keys, only)]
     found: list[tuple[Path, Any]] = [((), root)]
     for key in keys:
         if key in (IN_LIST, IN_EACH):
@@ -146,26 +148,39 @@ def conformance(schema: Schema) -> Callable[[object], bool]:
         return _IS_A[schema]
     if isinstance(schema, list):
         each = conformance(schema[0])
-        return lambda value: all(map(each, value)) if type(value) is list else value is None
+        # Decoding leaves nothing of most items of a long list, such as a container's variables.
+        empty = {} if isinstance(schema[0], dict) else None
+        return lambda value: (
+            (value.count(empty) == len(value) or all(map(each, value)))
+            if type(value) is list
+            else value is None
+        )
     if isinstance(schema, MapOf):
         each = conformance(schema.values)
         return lambda value: all(map(each, value.values())) if type(value) is dict else value is None
     if isinstance(schema, Each):
         in_list = conformance([schema.items])
         return lambda value: in_list([*value.values()] if type(value) is dict else value)
-    fields = {key: conformance(inner) for key, inner in schema.items() if inner is not ANY}
+    fields = {
+        key: (_USUAL_TYPES.get(inner) if isinstance(inner, Leaf) else None, conformance(inner))
+        for key, inner in schema.items()
+        if inner is not ANY
+    }
 
     def conforms(value: object) -> bool:
         if type(value) is not dict:
             return value is None
-        for key, item in value.items():  # noqa: SIM110
-            if key in fields and not fields[key](item):
-                return False
+        for key, item in value.items():
+            if key in fields:
+                usual, is_one = fields[key]
+                if type(item) is not usual and not is_one(item):
+                    return False
         return True
 
     return conforms
 
 
+_USUAL_TYPES = {BOOLEAN: bool, INTEGER: int, INTEGER_OR_STRING: int, STRING: str}
 _IS_A: dict[Leaf, Callable[[object], bool]] = {
     ANY: lambda value: True,
     BOOLEAN: lambda value: type(value) is bool or value is None,

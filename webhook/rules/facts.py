@@ -257,3 +257,8 @@ def _is_child(subject: Subject, workload_kinds: WorkloadKinds) -> bool:
 
 def needs_cluster(facts: Facts) -> str | None:
     return None if facts.has_cluster else NEEDS_CLUSTER
+
+
+def needs_others(facts: Facts) -> str | None:
+    """For a rule that can find nothing in an object alone. Files will do in place of a cluster."""
+    return NEEDS_CLUSTER if type(facts.reader) is NoReader else None

@@ -14,7 +14,7 @@ from webhook.rules import (
     unmatched,
 )
 from webhook.rules.balancer import percent, placement, policy, targets
-from webhook.rules.facts import needs_cluster
+from webhook.rules.facts import needs_cluster, needs_others
 from webhook.rules.field_type import field_type_rule
 from webhook.rules.model import Mode, Rule, Stage
 from webhook.rules.nodes import budget, fit, pod
@@ -156,7 +156,14 @@ _NEWER_RULES = (
         affected=quotas.affected,
         idle_without=frozenset({RESOURCE_QUOTA}),
     ),
-    Rule("pod-reference", references.pod_reference, WARN, references.READS, looks_up=references.LOOKS_UP),
+    Rule(
+        "pod-reference",
+        references.pod_reference,
+        WARN,
+        references.READS,
+        looks_up=references.LOOKS_UP,
+        skip_reason=needs_others,
+    ),
     Rule(
         "pod-spread",
         spread.pod_spread,
@@ -164,6 +171,7 @@ _NEWER_RULES = (
         spread.READS,
         consults=spread.CONSULTS,
         looks_up=spread.LOOKS_UP,
+        skip_reason=needs_others,
         affected=templates.driven,
     ),
     Rule(

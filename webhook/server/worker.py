@@ -174,7 +174,7 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
             if may_review and (review := read_plain_review(start, inflow)):
                 status, content = self._lifecycle.reviewer.answer(*review, peer[0])
                 del review  # An idle connection must not hold on to a large body.
-                client.sendall(encode_answer(status, content, keep_alive := self.alive))
+                _send(client, encode_answer(status, content, keep_alive := self.alive))
                 start = content = b""
             else:
                 parser.unreader.unread(start)
@@ -212,3 +212,9 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
         victim = min(self._connections, key=lambda each: each.active_at)
         self._connections.remove(victim)
         victim.drop()
+
+
+def _send(client: ssl.SSLSocket, answer: bytes) -> None:
+    """One write nearly always takes it all, and `sendall` first asks the kernel for its buffer's size."""
+    if rest := answer[client.send(answer) :]:
+        client.sendall(rest)
