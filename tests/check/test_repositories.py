@@ -301,6 +301,38 @@ def test_a_second_core_changes_no_result(repository, monkeypatch):
         assert both[field] == alone[field]
 
 
+@pytest.mark.parametrize("fate", ["lives", "dies"])
+def test_a_second_process_judges_half_and_changes_no_result(check, fate):
+    bodies = [build.with_metadata(deployment(), name=f"web-{n}", namespace=f"team-{n}") for n in range(500)]
+    blocking = build.with_metadata(budget(), namespace="team-0")
+    check.write("all.yaml", stream(*bodies, blocking, deployment("${N}"), {**deployment(), "spec": {}}))
+    program = """
+import os, sys
+from webhook.check.run import Check
+from webhook.cli.main import main
+from webhook.loader import ahead
+fate, share_of = sys.argv.pop(1), Check._share_of
+ahead.has_a_spare_core = lambda: fate != "unborn"
+def in_the_child(*args):
+    os.write(2, b"forked")
+    return os._exit(9) if fate == "dies" else share_of(*args)
+Check._share_of = in_the_child
+main()
+"""
+
+    def run(fate):
+        command = [sys.executable, "-c", program, fate, "check", "-o", "json", "all.yaml"]
+        report = subprocess.run(command, capture_output=True, text=True)
+        subprocess.run([*command, "--write-baseline", f"{fate}.json"], capture_output=True, check=True)
+        return report.stderr, json.loads(report.stdout), Path(f"{fate}.json").read_text()
+
+    (quiet, *alone), (noise, *shared) = run("unborn"), run(fate)
+    assert (quiet, noise) == ("", "forked")
+    assert shared == alone
+    assert "pdb-blocks-drain" in {each["rule"] for each in alone[0]["findings"]}
+    assert "variable" in str(alone[0]["skipped"])
+
+
 def test_what_a_dead_second_process_leaves_is_still_read(check):
     for number in range(200):
         check.write(f"{number}.yaml", JOB)
@@ -308,7 +340,7 @@ def test_what_a_dead_second_process_leaves_is_still_read(check):
 import os
 from webhook.loader import ahead, manifests
 ahead.has_a_spare_core, read = lambda: True, manifests._if_small
-manifests._if_small = lambda load, found: os._exit(9) if found.path == "150.yaml" else read(load, found)
+manifests._if_small = lambda load, found: os._exit(9) if "151" in str(found) else read(load, found)
 print(*(each.file for each in manifests.load(["."])))
 """
     files = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from copy import copy
 from functools import cache
 from itertools import chain
 
@@ -102,8 +101,8 @@ class FileReader(Reader):
         file = subject.origin.file if subject.origin else ""
         if file == self._file:
             return self
-        reader = copy(self)
-        reader._file = file
+        reader = object.__new__(FileReader)  # `copy` takes ten times as long.
+        reader.__dict__ = self.__dict__ | {"_file": file}
         return reader
 
     def scope_of(self, subject: Subject) -> Hashable:

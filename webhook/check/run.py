@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from webhook.check import patches
 from webhook.check.reader import AppliedReader, FileReader
@@ -25,6 +25,19 @@ if TYPE_CHECKING:
 
 # It is told of each object that has findings.
 Observer = Callable[[Document, FileSubject, Sequence[Finding]], None]
+# The findings of an object, or an object that waits for the second pass, with its stored version.
+_Queued = list[Entry] | tuple[PackedDocument, Object | None]
+# From this many on, a second process judges half of them.
+_MANY_OBJECTS = 500
+
+
+class _Share(NamedTuple):
+    """All that the second pass has learnt of some objects."""
+
+    entries: list[Entry]
+    coverage: Coverage
+    skipped: dict[tuple[str, str], None]
+    has_patches: bool
 
 
 class Check:
@@ -54,8 +67,7 @@ class Check:
 
     def run(self, everything: Iterable[Loaded], observe: Observer | None = None) -> Report:
         report, self._observe = Report(coverage=self._coverage), observe
-        # In the files' order: the findings of an object, or an object that waits for the second pass.
-        queue: list[list[Entry] | tuple[PackedDocument, Object | None]] = []
+        queue: list[_Queued] = []
         for loaded in everything:
             if isinstance(loaded, Document):
                 if waiting := self._first_pass(loaded, report):
@@ -65,8 +77,9 @@ class Check:
                 report.passed_over_by_reason[loaded.reason] += 1
             else:
                 report.errors.append(loaded)
-        for waiting in queue:
-            report.findings += self._second_pass(*waiting) if isinstance(waiting, tuple) else waiting
+        # A client's connections and an observer's notes cannot be shared with another process.
+        can_share = len(queue) >= _MANY_OBJECTS and not (self._stored or observe)
+        report.findings = self._on_two_cores(queue) if can_share else self._entries(queue)
         report.skipped = [*map(self._variables.explained, self._engine.skipped(self._facts, Stage.CHECK))]
         report.skipped += [patches.SKIPPED] * self._has_patches
         if self._stored:
@@ -80,9 +93,30 @@ class Check:
         report.findings = [entry for entry in report.findings if not entry.finding.excuse]
         return report
 
-    def _first_pass(
-        self, document: Document, report: Report
-    ) -> list[Entry] | tuple[PackedDocument, Object | None]:
+    def _entries(self, queue: Sequence[_Queued]) -> list[Entry]:
+        judged = (self._second_pass(*each) if isinstance(each, tuple) else each for each in queue)
+        return [entry for entries in judged for entry in entries]
+
+    def _on_two_cores(self, queue: Sequence[_Queued]) -> list[Entry]:
+        from webhook.loader.ahead import work_ahead
+
+        first, second = queue[: len(queue) // 2], queue[len(queue) // 2 :]
+        with work_ahead(self._share_of, [second]) as shares:
+            entries, share = self._entries(first), next(shares, None)
+        if share is None:
+            return entries + self._entries(second)
+        self._coverage.merge(share.coverage)
+        self._facts.trace.skipped |= share.skipped
+        self._has_patches |= share.has_patches
+        return entries + share.entries
+
+    def _share_of(self, queue: Sequence[_Queued]) -> _Share:
+        """It runs in the child, whose coverage starts empty so that nothing is merged twice."""
+        rules, self._coverage = self._coverage.rules, Coverage()
+        self._coverage.rules = rules
+        return _Share(self._entries(queue), self._coverage, self._facts.trace.skipped, self._has_patches)
+
+    def _first_pass(self, document: Document, report: Report) -> _Queued:
         variables, is_patch = document.variables(), document.is_patch
         subject = self._subject(document, variables)
         report.objects += 1

@@ -13,9 +13,9 @@ from webhook.check.run import Check, Observer
 from webhook.cli.connection import cluster_options, credentials_from
 from webhook.cli.options import config_option
 from webhook.cli.reporting import Reporting, reporting_options, write
+from webhook.config import Config
 from webhook.engine import Engine
 from webhook.errors import UsageError
-from webhook.loader.config_file import load_config
 from webhook.loader.files import STDIN
 from webhook.loader.manifests import NO_OBJECT, load
 from webhook.output.coverage import Scope
@@ -66,7 +66,7 @@ def check(
     if fix or diff:
         _refuse_what_cannot_be_fixed(paths, fix, diff)
     atexit.register(gc.freeze)  # Spares a last search for cycles.
-    engine, cluster, stored = Engine(load_config(config_file)), None, None
+    engine, cluster, stored = Engine(_load(config_file) if config_file else Config()), None, None
     if use_cluster:
         from webhook.check.applying import StoredObjects
         from webhook.cluster.client import Cluster
@@ -97,6 +97,12 @@ def check(
     _print_patch(patch)
     with redirect_stdout(sys.stderr):
         reporting.finish(report, scope)
+
+
+def _load(config_file: Path) -> Config:
+    from webhook.loader.config_file import load_config
+
+    return load_config(config_file)
 
 
 def _refuse_what_cannot_be_fixed(paths: Iterable[str], fix: bool, diff: bool) -> None:

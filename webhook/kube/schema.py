@@ -149,7 +149,7 @@ def conformance(schema: Schema) -> Callable[[object], bool]:
     if isinstance(schema, list):
         each = conformance(schema[0])
         # Decoding leaves nothing of most items of a long list, such as a container's variables.
-        empty = {} if isinstance(schema[0], dict) else None
+        empty: object = {} if isinstance(schema[0], dict) else None
         return lambda value: (
             (value.count(empty) == len(value) or all(map(each, value)))
             if type(value) is list

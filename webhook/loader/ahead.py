@@ -1,12 +1,12 @@
-"""Reading files on a second core, while the first judges what has been read."""
+"""Handing work to a child process, which runs ahead on a second core."""
 
 import os
 import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import NoReturn, TypeVar
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -24,32 +24,43 @@ def has_a_spare_core() -> bool:
     )
 
 
-def work_ahead(work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
-    """The results in order, from a child process. They stop early if it fails: the caller does the rest."""
+@contextmanager
+def work_ahead(work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[Iterator[_Result]]:
+    """The results in order. They stop early, or never start, if the child fails: the caller does the rest."""
+    results: Iterator[_Result] = iter(())
+    with ExitStack() as stack:
+        with suppress(OSError):
+            if has_a_spare_core():
+                results = _results(_start(work, jobs, stack))
+        yield results
+
+
+def _start(work: Callable[[_Job], object], jobs: Sequence[_Job], stack: ExitStack) -> BinaryIO:
     import fcntl
 
+    reading, writing = os.pipe()
+    pipe = stack.enter_context(open(reading, "rb"))  # noqa: SIM115
     try:
-        reading, writing = os.pipe()
-    except OSError:
-        return
-    with open(reading, "rb") as pipe:
         with suppress(OSError):
             fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        try:
-            if (child := os.fork()) == 0:
-                _serve(work, jobs, reading, writing)
-        except OSError:
-            return
-        finally:
-            os.close(writing)
-        try:
-            with suppress(EOFError, pickle.UnpicklingError):
-                while True:
-                    yield from pickle.load(pipe)
-        finally:
-            with suppress(OSError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+        if (child := os.fork()) == 0:
+            _serve(work, jobs, reading, writing)
+    finally:
+        os.close(writing)
+    stack.callback(_end, child)
+    return pipe
+
+
+def _results(pipe: BinaryIO) -> Iterator[Any]:
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield from pickle.load(pipe)
+
+
+def _end(child: int) -> None:
+    with suppress(OSError):
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
 
 
 def _serve(work: Callable[[_Job], object], jobs: Sequence[_Job], reading: int, writing: int) -> NoReturn:

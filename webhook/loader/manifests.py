@@ -44,6 +44,8 @@ _MOST_FAILURES = 100
 _BASELINE_START = re.compile(rb'\{\s*"version": *\d+,\s*"scope":')
 # From this many files on, the small ones are read by a second process.
 _MANY_FILES, _SMALL_FILE = 200, 64 << 10
+# Reading takes longer than what the first process does meanwhile, so it reads one in this many itself.
+_KEPT_BACK = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,18 +74,19 @@ def load(
     load_one = partial(_load_input, patches, edited)
     done = 0
     if len(everything) >= _MANY_FILES:
-        from webhook.loader import ahead
+        from webhook.loader.ahead import work_ahead
 
-        jobs = everything if ahead.has_a_spare_core() else ()
-        for loaded in ahead.work_ahead(partial(_if_small, load_one), jobs) if jobs else ():
-            yield from load_one(everything[done]) if loaded is None else loaded
-            done += 1
+        jobs = [None if at % _KEPT_BACK == 0 else found for at, found in enumerate(everything)]
+        with work_ahead(partial(_if_small, load_one), jobs) as results:
+            for loaded in results:
+                yield from load_one(everything[done]) if loaded is None else loaded
+                done += 1
     for found in everything[done:]:
         yield from load_one(found)
 
 
 def _if_small(
-    load_one: Callable[[Input | Failure], Iterator[Loaded]], found: Input | Failure
+    load_one: Callable[[Input | Failure], Iterator[Loaded]], found: Input | Failure | None
 ) -> list[Loaded] | None:
     """None for a stream, which can be read only once, and for a file too large to hold as objects."""
     with suppress(OSError):

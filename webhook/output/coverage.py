@@ -46,8 +46,16 @@ class Coverage:
         identity = ObjectId.of(subject)
         self.copies[identity] += 1
         if unjudged:
-            rules = frozenset((*unjudged, *self._unjudged.get(identity, ())))
-            self._unjudged[identity] = self._shared.setdefault(rules, rules)
+            self._leave_unjudged(identity, unjudged)
+
+    def merge(self, other: "Coverage") -> None:
+        self.copies.update(other.copies)
+        for identity, unjudged in other._unjudged.items():
+            self._leave_unjudged(identity, unjudged)
+
+    def _leave_unjudged(self, identity: ObjectId, unjudged: Collection[str]) -> None:
+        rules = frozenset((*unjudged, *self._unjudged.get(identity, ())))
+        self._unjudged[identity] = self._shared.setdefault(rules, rules)
 
     def is_unjudged(self, identity: ObjectId, rule: str) -> bool:
         return rule in self._unjudged.get(identity, ())
