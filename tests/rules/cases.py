@@ -4,7 +4,8 @@
 and `beside`. Other keys at its top only hold anchors.
 A case has a `name`, and any of:
 
-    base       an object of bases.yaml; or `example: bad`, the rule's own example, with its neighbours
+    base       an object of bases.yaml. It is named "subject"
+    example    `bad`: in place of a base, the rule's own example with its neighbours. One case must have it
     object     changes to the base, in order, as {dotted.path.0: value}; null removes. `owners` is short for
                metadata.ownerReferences, and `is: NAME` in an entry stands for an owner of owners.yaml
     old        other changes to the base, giving the stored object. The case is then an UPDATE
@@ -34,6 +35,7 @@ fixture, unless it denies what a case expects to be allowed.
 import copy
 import itertools
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -51,6 +53,7 @@ NAMESPACE = "fixtures"
 SUBJECT_UID = "00000000-0000-4000-8000-00000000000f"
 
 _KRUISE_VERSIONS = ("v1alpha1", "v1beta1")
+_NEEDS = (None, "cluster", "nodes", "check", "audit")
 _VARIABLE = re.compile(r"\$(\w+)")
 _EXPECTATION = re.compile(r"(deny|warn|fix) (\S+)(?: \[([a-z-]+)\])?")
 
@@ -122,17 +125,31 @@ class Case:
         return replace(self, expected=tuple(expected))
 
 
+@contextmanager
+def naming(case):
+    """For work on all cases at once, where an error would not say whose it is."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"in the case {case}")
+        raise
+
+
 def config_text(name):
     return yaml.safe_dump(CONFIGS[name])
 
 
 def examples(rule):
     """What `draftmark rules` prints, bad and good: each a subject and then its neighbours."""
-    halves = (EXAMPLES_DIR / f"{rule}.yaml").read_text().split("\n--- # good\n")
-    return {
-        name: list(yaml.load_all(half, yaml.CSafeLoader))
-        for name, half in zip(("bad", "good"), halves, strict=True)
-    }
+    return {name: list(yaml.load_all(text, yaml.CSafeLoader)) for name, text in example_texts(rule).items()}
+
+
+def example_texts(rule):
+    file = EXAMPLES_DIR / f"{rule}.yaml"
+    halves = file.read_text().split("\n--- # good\n") if file.exists() else []
+    if len(halves) != 2:
+        raise ValueError(f"{file} must have bad manifests, the line `--- # good`, and good ones")
+    return dict(zip(("bad", "good"), halves, strict=True))
 
 
 def is_namespaced(body):
@@ -188,7 +205,9 @@ def _all_expected(rule, written):
 
 
 def _expected(rule, text, words):
-    outcome, path, other_rule = _EXPECTATION.fullmatch(text).groups()
+    if not (found := _EXPECTATION.fullmatch(text)):
+        raise ValueError(f"cannot expect {text!r}; write `deny`, `warn` or `fix`, and then the field's path")
+    outcome, path, other_rule = found.groups()
     return Expected(
         other_rule or rule, outcome, path, (words,) if isinstance(words, str) else tuple(words or ())
     )
@@ -216,7 +235,9 @@ def _cases(
     at_rest=None,
 ):
     """The keywords are a fixture's keys, so a misspelt key is an error."""
-    start, *shown = examples(rule)[example] if example else [BASES[base]]
+    if needs not in _NEEDS:  # No replay would take the case.
+        raise ValueError(f"`needs` is {needs!r}; write one of {', '.join(_NEEDS[1:])}, or leave it out")
+    start, *shown = examples(rule)[example] if example else [_base(base)]
     metadata = {"name": "subject"} | start.get("metadata", {})
     if is_namespaced(start):
         metadata["namespace"] = namespace
@@ -250,10 +271,16 @@ def _cases(
         )
 
 
+def _base(name):
+    if name not in BASES:
+        raise ValueError(f"bases.yaml has no {name!r}; add it, or take one of {', '.join(BASES)}")
+    return BASES[name]
+
+
 def _neighbour(subject, base, owners=(), **changes):
     references = [_reference(entry, subject) for entry in owners]
     metadata = {"name": "web"} | ({"ownerReferences": references} if references else {})
-    return changed(_filled(BASES[base], {}) | {"metadata": metadata}, changes)
+    return changed(_filled(_base(base), {}) | {"metadata": metadata}, changes)
 
 
 def _placed(body, namespace):
@@ -275,7 +302,8 @@ def read_cases(rule, fixture):
                 keys["beside"] = []  # An example brings its own.
             keys |= _filled(entry, dict(zip(each, values, strict=True)))
             keys["name"] = ", ".join([keys["name"], *map(ascii, values)])
-            yield from _cases(rule, **keys)
+            with naming(f"{rule}: {keys['name']}"):
+                yield from _cases(rule, **keys)
 
 
 # Sorted by configuration, so that a live replay changes it as seldom as it can.

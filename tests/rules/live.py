@@ -6,7 +6,7 @@ from dataclasses import replace
 import jsonpatch
 
 from hack.cluster import identify
-from tests.rules.cases import OWNERS, SUBJECT_UID, changed, is_namespaced
+from tests.rules.cases import OWNERS, SUBJECT_UID, changed, is_namespaced, naming
 from tests.rules.serving import SEEDER
 
 _SET_AT_CREATION = ("name", "labels", "annotations")
@@ -21,7 +21,8 @@ class LiveCluster:
 
     def settle(self, case, namespace):
         """Store the neighbours in this empty namespace. Returns the case, moved there."""
-        self._uids[namespace] = self._store(case.beside, namespace, case.object, case.old)
+        with naming(case):
+            self._uids[namespace] = self._store(case.beside, namespace, case.object, case.old)
         move = {"metadata.namespace": namespace}
         return replace(
             case,
@@ -50,7 +51,9 @@ class LiveCluster:
 
     def store(self, case, namespace):
         """Store the object and those beside it, with their owners and status."""
-        self._store([changed(case.object, {"metadata.uid": SUBJECT_UID}), *(case.beside or ())], namespace)
+        bodies = [changed(case.object, {"metadata.uid": SUBJECT_UID}), *(case.beside or ())]
+        with naming(case):
+            self._store(bodies, namespace)
 
     def _store(self, bodies, namespace, *dependents):
         """With the owners that these or `dependents` name. Returns the real uid of each placeholder."""

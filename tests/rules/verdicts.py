@@ -46,12 +46,23 @@ def from_report(case, findings):
     return compared
 
 
+def _difference(case, wanted, findings):
+    lines = [f"expected: {outcome} {path} [{rule}]" for rule, outcome, path, _ in wanted]
+    lines = lines or ["expected: nothing"]
+    lines += [f"found: {each.outcome} {each.message}" for each in findings] or ["found: nothing"]
+    if case.beside and case.is_plain_create and case.at_rest is None:
+        lines.append("If only `check` and `audit` differ, the case needs `at_rest`: see tests/rules/cases.py")
+    return "\n".join(lines)
+
+
 def assert_findings(case, findings, outcomes=None):
     """`outcomes` maps an expected outcome to what it looks like in this replay."""
     outcomes = outcomes or {}
     compared = sorted(finding for finding in findings if case.compares(finding.rule))
     wanted = sorted((e.rule, outcomes.get(e.outcome, e.outcome), e.path, e.words) for e in case.expected)
-    assert [finding[:3] for finding in compared] == [entry[:3] for entry in wanted], findings
+    assert [finding[:3] for finding in compared] == [entry[:3] for entry in wanted], _difference(
+        case, wanted, findings
+    )
     for finding, (*_, words) in zip(compared, wanted, strict=True):
         text = finding.message.removeprefix(finding.path)
         assert all(word in text for word in words), f"{finding.message!r} lacks one of {words}"
