@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from webhook.cli.rules import explain
-from webhook.rules.model import Rule
+from webhook.rules.model import Rule, Stage
 from webhook.rules.registry import RULES
 
 _HEAD = """\
@@ -15,6 +15,14 @@ _HEAD = """\
 Every message reads `PATH: what is wrong; what to do [rule-id]`.
 `draftmark rules ID` prints one rule of this page.
 [Configuration](configuration.md) explains modes, profiles and how updates are judged.
+
+A rule runs at admission, in `check` and in `audit`, unless its row says otherwise. In a bad example the
+finding is on the first object, and a comment marks the fault.
+
+Some rules are about custom kinds, and do nothing where there are none. A Balancer, from the Kubernetes
+autoscaler project, shares replicas out over several workloads. A BroadcastJob, from OpenKruise, runs a pod
+on every node. A ScaledObject is KEDA's autoscaler. [Workloads](workloads.md) has the custom kinds that make
+pods.
 """
 # A rule goes under the first harm that has a pattern for its id.
 _HARMS = {
@@ -45,4 +53,10 @@ def _harm_of(rule: Rule) -> str:
 
 def _table(harm: str, rules: list[Rule]) -> Iterator[str]:
     yield f"\n**{harm}**\n\n| Rule | Default | Finds |\n|---|---|---|\n"
-    yield from (f"| [`{rule.id}`](#{rule.id}) | {rule.default} | {rule.summary} |\n" for rule in rules)
+    yield from (f"| [`{rule.id}`](#{rule.id}) | {_default(rule)} | {rule.summary} |\n" for rule in rules)
+
+
+def _default(rule: Rule) -> str:
+    if set(rule.stages) == set(Stage):
+        return rule.default
+    return f"{rule.default}, only in {' and '.join(rule.stages)}"
