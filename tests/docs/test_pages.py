@@ -8,6 +8,7 @@ import pytest
 from hack import ROOT
 from tests.docs.pages import PAGES, blocks, page, section
 from webhook.loader.config_file import parse_config
+from webhook.rules.facts import Facts
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
@@ -47,6 +48,17 @@ def test_the_public_names_exist():
     names = [(module, name) for module, listed in rows for name in re.findall(r"\w+", listed)]
     assert ("webhook.engine", "Engine") in names
     assert [each for each in names if not hasattr(importlib.import_module(each[0]), each[1])] == []
+
+
+def test_the_architecture_page_names_what_exists():
+    text = page("architecture")
+    files = {file for file in re.findall(r"`([\w/]+\.(?:py|yaml))`", text) if "ingress" not in file}
+    methods = set(re.findall(r"`facts\.(\w+)", text))
+    assert files and methods
+    assert [
+        file for file in files if not ((ROOT / file).exists() or (ROOT / "webhook" / file).exists())
+    ] == []
+    assert methods <= set(dir(Facts))
 
 
 def test_the_architecture_page_names_every_folder():

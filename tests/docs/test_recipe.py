@@ -18,7 +18,10 @@ from tests.rules.serving import configuration
 from tests.rules.verdicts import assert_findings, from_warnings
 
 RECIPE = section(page("architecture"), "Adding a rule")
-CASES = list(read_cases("ingress-port", yaml.safe_load(blocks(RECIPE, "yaml")[0])))
+FIXTURE = yaml.safe_load(blocks(RECIPE, "yaml")[0])
+# The manual leaves the examples to its reader.
+ON_A_BASE = [case for case in FIXTURE["cases"] if "example" not in case]
+CASES = list(read_cases("ingress-port", FIXTURE | {"cases": ON_A_BASE}))
 # The part of `make generate` that a cluster needs.
 GENERATE = """
 import json
