@@ -10,7 +10,7 @@ from tests.capacity.build import asking, balancer, estimated, owned_by, replicas
 from tests.capacity.test_stored import NOW, pod_of, stored
 from tests.objects import draftmark
 from webhook.capacity.shapes import read_node
-from webhook.estimate.inventory import Inventory
+from webhook.estimate.inventory import ClusterRead, Inventory
 
 WEB = workload("web", asking(1, "1Gi"), replicas=1)
 
@@ -115,7 +115,8 @@ def test_it_says_how_few_nodes_would_hold_the_running_pods():
 
 @pytest.mark.parametrize(("selector", "shapes"), [({}, 1), ({"rack": "r1"}, 8)])
 def test_only_a_label_that_a_pod_selects_splits_a_shape(selector, shapes):
-    inventory, status = Inventory(NOW), {"allocatable": {"cpu": "4", "memory": "16Gi", "pods": "110"}}
+    inventory = Inventory(ClusterRead(NOW))
+    status = {"allocatable": {"cpu": "4", "memory": "16Gi", "pods": "110"}}
     inventory.nodes = [
         read_node({"metadata": {"name": f"n{n}", "labels": {"rack": f"r{n % 8}"}}, "status": status})
         for n in range(16)

@@ -18,7 +18,7 @@ from tests.capacity.build import (
 )
 from tests.objects import job
 from webhook.capacity.shapes import read_node
-from webhook.estimate.inventory import Inventory
+from webhook.estimate.inventory import ClusterRead, Inventory
 from webhook.kube.kinds import Kind
 
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -41,7 +41,7 @@ def pod_of(owner, name, node=None, phase=None, **metadata):
 
 def stored(*bodies, nodes=("a",), scope="", files=()):
     """The estimate for a cluster of these objects, on nodes with 4 cores."""
-    inventory = Inventory(NOW, scope)
+    inventory = Inventory(ClusterRead(NOW, scope))
     allocatable = {"cpu": "4", "memory": "16Gi", "pods": "110"}
     inventory.nodes = [
         read_node({"metadata": {"name": name}, "status": {"allocatable": allocatable}}) for name in nodes

@@ -12,7 +12,7 @@ from webhook.cluster.discovery import discover
 from webhook.errors import UsageError
 from webhook.estimate import admission
 from webhook.estimate.demand import Name, Note
-from webhook.estimate.inventory import Inventory
+from webhook.estimate.inventory import ClusterRead, Inventory
 from webhook.estimate.unmodelled import POD_SPEC_FIELDS
 from webhook.kube import kinds
 from webhook.kube.discovery import WELL_KNOWN, Resource
@@ -46,7 +46,7 @@ def _fields(workload_kinds: WorkloadKinds) -> dict[Kind, Schema]:
 def read_cluster(cluster: Cluster, namespace: str, workload_kinds: WorkloadKinds) -> Inventory:
     """With a namespace, only its workloads count. Everyone's pods and DaemonSets still take up room."""
     resources = discover(cluster).preferred()
-    inventory = Inventory(datetime.now(UTC), namespace, workload_kinds)
+    inventory = Inventory(ClusterRead(datetime.now(UTC), namespace), workload_kinds)
     fields = _fields(workload_kinds)
     if namespace:
         _require_namespace(cluster, namespace)

@@ -72,7 +72,7 @@ class Estimator:
     def __init__(self, inventory: Inventory, upcoming: int = 0, at_most: bool = False) -> None:
         """With `at_most`, every autoscaler is at its maximum."""
         self._upcoming = upcoming
-        self._has_cluster = inventory.now is not None
+        self._has_cluster = inventory.cluster is not None
         self.demands = [
             demand
             for demand in inventory.demands

@@ -99,7 +99,7 @@ def forecast(
     def replicas(demand: Demand) -> int:
         if not demand.wanted.per_node:
             return demand.wanted.pods
-        if inventory.now:
+        if inventory.cluster:
             return estimator.spreads[demand].pods if demand in estimator.spreads else demand.scheduled
         return next((each.per_node[demand] for each in estimates if demand in each.per_node), 0)
 
@@ -117,7 +117,7 @@ def forecast(
         for each in demands
     ]
     return Forecast(
-        cluster_size(inventory.nodes, inventory.stored_pods.pods) if inventory.now else None,
+        cluster_size(inventory.nodes, inventory.stored_pods.pods) if inventory.cluster else None,
         rows,
         _totals(rows),
         inventory.splits,

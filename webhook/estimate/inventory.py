@@ -40,14 +40,19 @@ class _Kept(NamedTuple):
     controllers: tuple[Name, ...]
 
 
+class ClusterRead(NamedTuple):
+    """When a cluster was read, and for which namespace: empty for all."""
+
+    at: datetime
+    namespace: str = ""
+
+
 @dataclass
 class Inventory:
     """Add the cluster's objects first, if any, then those of files. Then call `settle`, once."""
 
-    # When the cluster was read; None with no cluster.
-    now: datetime | None = None
-    # The namespace that the cluster was read for; empty for all.
-    scope: str = ""
+    # None if there are only files.
+    cluster: ClusterRead | None = None
     workload_kinds: WorkloadKinds = KNOWN_WORKLOADS
     nodes: list[NodeShape] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
@@ -74,7 +79,10 @@ class Inventory:
 
     def is_in_scope(self, name: Name) -> bool:
         """Other namespaces' DaemonSets are here only for their share of each node."""
-        return self.scope in ("", name.namespace) or name in self._from_files or name not in self._workloads
+        return self._was_asked_for(name.namespace) or name in self._from_files or name not in self._workloads
+
+    def _was_asked_for(self, namespace: str) -> bool:
+        return self.cluster is None or self.cluster.namespace in ("", namespace)
 
     def add(self, kind: Kind, namespace: str, body: Object, is_stored: bool = False) -> None:
         """It takes the place of an earlier object of its name, as on apply. Raises Unplaceable."""
@@ -104,7 +112,7 @@ class Inventory:
 
     def add_stored_pod(self, body: Object) -> None:
         pod = self.stored_pods.add(body, self.workload_kinds)
-        if self.scope in ("", pod.name.namespace) and not (pod.node or pod.has_ended or pod.is_terminating):
+        if self._was_asked_for(pod.name.namespace) and not (pod.node or pod.has_ended or pod.is_terminating):
             self.add(kinds.POD, pod.name.namespace, body, is_stored=True)
 
     def settle(self) -> None:
@@ -118,7 +126,7 @@ class Inventory:
             if demand.name in self._retired:
                 demand.most = None
                 demand.want(0)
-        if self.now:
+        if self.cluster:
             self._count_running_jobs(roots, demands)
             self._count_stored_pods(demands)
         staying = {pod.name for pod in self.pods}
@@ -143,7 +151,7 @@ class Inventory:
         replicas, earlier = pod_count(dig(subject.body, *path), 1), self._scalables.get(name)
         stored = replicas if is_stored else earlier.stored if earlier else None
         self._scalables[name] = Scalable(replicas, stored)
-        if self.now and subject.controller is None:
+        if self.cluster and subject.controller is None:
             self._selectors[name] = handles_of(subject, self.workload_kinds).selector
 
     def _scale(self) -> dict[Name, Range]:
@@ -165,14 +173,14 @@ class Inventory:
     def _with_pods(self, share: Share, balancer: Balancer, target: Name, pods: list[StoredPod]) -> Share:
         """The controller finds a target's pods by its selector, whoever owns them."""
         timeout, selector = balancer.startup_timeout, self._selectors.get(target)
-        if self.now is None or timeout is None or not selector:
+        if self.cluster is None or timeout is None or not selector:
             return share
         own = [
             pod
             for pod in pods
             if pod.phase in ("Running", "Pending") and selects(selector, dict(pod.neighbour.labels))
         ]
-        waits = ((self.now - pod.created).total_seconds() for pod in own if pod.phase == "Pending")
+        waits = ((self.cluster.at - pod.created).total_seconds() for pod in own if pod.phase == "Pending")
         return share._replace(total=len(own), stuck=sum(wait > timeout for wait in waits))
 
     def _root(self, name: Name, controllers: Iterable[Name]) -> Name | None:
