@@ -4,12 +4,14 @@ import json
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
 from tests.between.build import autoscaler, limit_range, scaled_object, target
 from tests.capacity.build import asking, balancer, estimated, owned_by, replicas_in, weighted, workload
 from tests.capacity.test_stored import NOW, pod_of, stored
 from tests.objects import draftmark
 from webhook.capacity.shapes import read_node
+from webhook.cli import main as cli
 from webhook.estimate.inventory import ClusterRead, Inventory
 
 WEB = workload("web", asking(1, "1Gi"), replicas=1)
@@ -95,6 +97,39 @@ def test_workloads_share_a_quota_and_it_caps_the_maximum_too():
     second = workload("api", asking(1), replicas=4)
     report = estimated(WEB, autoscaler(2, maxReplicas=100), second, quota(cpu="12"))
     assert (ends(report)[1:], report["notCreated"]) == ((2, 3), [])
+    assert [(each["name"], each["pods"]) for each in report["notCreatedAtMax"]] == [("web", 92)]
+
+
+def test_a_pod_that_fits_nowhere_is_not_hidden_by_a_minimum_of_zero():
+    large, scaler = workload("web", asking(8), replicas=0), scaled_object(0)
+    report = estimated(large, scaler)
+    (estimate,) = report["estimates"]
+    assert (estimate["unschedulable"], report["exit"]) == ([], 1)
+    assert "cpu 8" in estimate["unschedulableAtMax"][0]["reason"]
+    assert stored(large, scaler)["exit"] == 0
+
+
+@pytest.mark.parametrize(
+    ("bodies", "shapes", "lines"),
+    [
+        ([scaled_object(0)], ["cpu=500m"], "Fits no shape once it scales up: Deployment default/web"),
+        ([scaled_object(0)], ["cpu=500m", "cpu=4"], "You need 0 nodes of shape cpu=4, the best of 2, and"),
+        ([autoscaler(2, maxReplicas=9), quota(cpu="4")], ["cpu=4"], "LimitRange: Deployment default/web"),
+        ([autoscaler(2, maxReplicas=9)], [], "You need room for 2 pods, and 9 with every autoscaler"),
+        (
+            [workload("cache", asking(memory="9Gi"), replicas=2)],
+            ["cpu=4,memory=8Gi", "cpu=500m,memory=32Gi"],
+            "Not in that count, as it needs another shape: Deployment default/web",
+        ),
+    ],
+)
+def test_the_answer_says_what_it_leaves_out(tmp_path, bodies, shapes, lines):
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([WEB, *bodies]))
+    flags = [f"--node={shape}" for shape in shapes]
+    text = (
+        CliRunner().invoke(cli.draftmark, ["estimate", str(tmp_path), *flags], catch_exceptions=False).stdout
+    )
+    assert lines in text.split("\n\n")[0]
 
 
 def test_a_stored_workloads_own_pods_are_not_counted_twice_against_a_quota():

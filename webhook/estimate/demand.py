@@ -76,6 +76,11 @@ class Demand:
         """The pods that it wants and that cannot be created."""
         return 0 if self.allowed is None else max(0, self.wanted.pods - self.allowed)
 
+    @property
+    def refused_at_most(self) -> int:
+        """Likewise with every autoscaler at its maximum."""
+        return 0 if self.allowed is None else max(self.refused, (self.most or 0) - self.allowed)
+
     def to_place(self, at_most: bool) -> int:
         pods = max(self.wanted.pods, self.most or 0) if at_most else self.wanted.pods
         return max(0, min(pods, pods if self.allowed is None else self.allowed) - self.scheduled)

@@ -53,6 +53,7 @@ class Estimate:
     notes: list[Note]
     # With every autoscaler at its maximum.
     nodes_at_most: int = 0
+    unschedulable_at_most: Sequence[Unschedulable] = ()
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Everything that `draftmark estimate` reports."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -52,8 +52,10 @@ class Forecast:
     estimates: list[Estimate]
     # The pods that a LimitRange or a quota refuses. They are in no estimate.
     refused: list[Unschedulable]
-    # The workloads with a pod that fits no shape.
+    refused_at_most: list[Unschedulable]
+    # The workloads with a pod that fits no shape, and those that have one only once they scale up.
     stranded: list[Name]
+    stranded_at_most: list[Name]
     notes: list[Note]
     errors: list[Failure]
     passed_over: Counter[PassReason]
@@ -64,7 +66,9 @@ class Forecast:
 
     @property
     def exit_code(self) -> int:
-        return 2 if self.errors else int(bool(self.stranded))
+        # In files, a workload that starts from no pods is as broken as any. A cluster is judged as it is.
+        is_stranded = self.stranded or (self.stranded_at_most and not self.has_cluster)
+        return 2 if self.errors else int(bool(is_stranded))
 
 
 def forecast(
@@ -78,20 +82,26 @@ def forecast(
     shapes = shapes or collapse(inventory.nodes, selected)
     estimator = Estimator(inventory, upcoming)
     estimates = estimator.estimate_each(shapes)
+    can_grow = any(each.to_place(at_most=True) > each.to_place(at_most=False) for each in inventory.demands)
+    grown = Estimator(inventory, upcoming, at_most=True) if can_grow else estimator
+    at_most = grown.estimate_each(shapes) if can_grow else estimates
     notes = [
         *inventory.notes,
-        *(Note(what, demand.name) for demand in estimator.demands for what in demand.unmodelled),
-        *(note for estimate in estimates for note in estimate.notes),
+        *(Note(what, demand.name) for demand in grown.demands for what in demand.unmodelled),
+        *(note for estimate in (*estimates, *at_most) for note in estimate.notes),
     ]
     if not shapes:
         notes.append(Note("nodes, as there is no node shape; give --node, or capacity.nodes in --config"))
-    can_grow = any(each.to_place(at_most=True) > each.to_place(at_most=False) for each in inventory.demands)
-    at_most = Estimator(inventory, upcoming, at_most=True).estimate_each(shapes) if can_grow else estimates
+
+    def in_scope(estimate: Estimate) -> list[Unschedulable]:
+        return [each for each in estimate.unschedulable if inventory.is_in_scope(each.demand.name)]
+
     estimates = [
         replace(
             each,
             nodes_at_most=max(each.nodes, other.nodes),
-            unschedulable=[one for one in each.unschedulable if inventory.is_in_scope(one.demand.name)],
+            unschedulable=in_scope(each),
+            unschedulable_at_most=in_scope(other),
         )
         for each, other in zip(estimates, at_most, strict=True)
     ]
@@ -116,6 +126,8 @@ def forecast(
         )
         for each in demands
     ]
+    stranded = _stranded(estimates, lambda each: each.unschedulable)
+    stranded_at_most = _stranded(estimates, lambda each: each.unschedulable_at_most)
     return Forecast(
         cluster_size(inventory.nodes, inventory.stored_pods.pods) if inventory.cluster else None,
         rows,
@@ -127,7 +139,13 @@ def forecast(
             for each in demands
             if each.refused
         ],
-        _stranded(estimates),
+        [
+            Unschedulable(each, 1 if each.wanted.per_node else each.refused_at_most, each.refusal)
+            for each in demands
+            if each.refused_at_most
+        ],
+        stranded,
+        [name for name in stranded_at_most if name not in stranded],
         [note for note in dict.fromkeys(notes) if note.about is None or inventory.is_in_scope(note.about)],
         errors,
         inventory.passed_over,
@@ -162,9 +180,11 @@ def _totals(rows: Sequence[Row]) -> list[Total]:
     return [Total(namespace, now[namespace], at_most[namespace]) for namespace in sorted(now)]
 
 
-def _stranded(estimates: Sequence[Estimate]) -> list[Name]:
-    refusals = [{each.demand for each in estimate.unschedulable} for estimate in estimates]
-    candidates = dict.fromkeys(each.demand for estimate in estimates for each in estimate.unschedulable)
+def _stranded(
+    estimates: Sequence[Estimate], left_out: Callable[[Estimate], Sequence[Unschedulable]]
+) -> list[Name]:
+    refusals = [{each.demand for each in left_out(estimate)} for estimate in estimates]
+    candidates = dict.fromkeys(each.demand for estimate in estimates for each in left_out(estimate))
     names = (
         demand.name
         for demand in candidates

@@ -19,6 +19,7 @@ def render(forecast: Forecast) -> Iterator[str]:
         "balancers": [_balancer(split) for split in forecast.splits],
         "estimates": [_estimate(estimate) for estimate in forecast.estimates],
         "notCreated": [_pods(each) for each in forecast.refused],
+        "notCreatedAtMax": [_pods(each) for each in forecast.refused_at_most],
         "notModelled": [
             {"what": note.what, **(_named(note.about) if note.about else {})} for note in forecast.notes
         ],
@@ -76,6 +77,7 @@ def _estimate(estimate: Estimate) -> Object:
         "nodesAtMax": estimate.nodes_at_most,
         "lowerBound": estimate.lower_bound,
         "unschedulable": [_pods(each) for each in estimate.unschedulable],
+        "unschedulableAtMax": [_pods(each) for each in estimate.unschedulable_at_most],
         "upcoming": estimate.upcoming,
         "podsOnExistingNodes": estimate.pods_on_existing,
         "podsOnNewNodes": estimate.pods_on_new,

@@ -1,5 +1,6 @@
 """A forecast for people."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence, Sized
 from itertools import chain
@@ -21,17 +22,16 @@ _BAR_WIDTH = 30
 _MOST_NAMED = 5
 # Of a table. The JSON output has them all.
 _MOST_ROWS = 20
+# The parts of a template's path that do not tell it from the object's others.
+_AROUND_A_TEMPLATE = re.compile(r"^spec\.|(?<!^spec)(\.template\.spec)?\.template$")
 
 
 def render(forecast: Forecast) -> Iterator[str]:
     """With colour codes, for the writer to keep or strip."""
-    # The shape that leaves the fewest pods out, and then needs the fewest nodes.
-    ranked = sorted(
-        forecast.estimates, key=lambda each: (sum(one.pods for one in each.unschedulable), each.nodes)
-    )
+    ranked = sorted(forecast.estimates, key=_rank)
     shown = forecast.estimates if len(ranked) <= _MOST_NAMED else ranked[:_MOST_NAMED]
     sections = [
-        chain(_answer(forecast, ranked), _caveats(forecast)),
+        chain(_answer(forecast, ranked), _caveats(forecast, ranked)),
         _workloads(forecast),
         _totals(forecast.totals),
         *map(_split, forecast.splits[:_MOST_NAMED]),
@@ -45,6 +45,12 @@ def render(forecast: Forecast) -> Iterator[str]:
         yield from (f"{line}\n" for line in ([""] if index else []) + lines)
 
 
+def _rank(estimate: Estimate) -> tuple[int, ...]:
+    """The best shape leaves the fewest pods out, and then needs the fewest nodes."""
+    left_out = (estimate.unschedulable, estimate.unschedulable_at_most)
+    return *(sum(one.pods for one in each) for each in left_out), estimate.nodes, estimate.nodes_at_most
+
+
 def _answer(forecast: Forecast, ranked: Sequence[Estimate]) -> Iterator[str]:
     if ranked and forecast.rows:
         best = ranked[0]
@@ -55,14 +61,16 @@ def _answer(forecast: Forecast, ranked: Sequence[Estimate]) -> Iterator[str]:
         yield click.style(f"{answer}.", bold=True)
     elif forecast.rows:
         pods = sum(total.now["pods"] for total in forecast.totals)
+        most = sum(total.at_most["pods"] for total in forecast.totals)
+        grown = f", and {most:,} with every autoscaler at its maximum" if most > pods else ""
         yield click.style(
-            f"You need room for {counted(pods, 'pod')}. To count nodes, give --node.", bold=True
+            f"You need room for {counted(pods, 'pod')}{grown}. To count nodes, give --node.", bold=True
         )
     if size := forecast.cluster:
         yield f"The cluster has {counted(size.nodes, 'node')}; {size.fewest:,} would hold today's pods."
 
 
-def _caveats(forecast: Forecast) -> Iterator[str]:
+def _caveats(forecast: Forecast, ranked: Sequence[Estimate]) -> Iterator[str]:
     """What a reader must know before trusting the answer."""
     if repeated := [note.about for note in forecast.notes if note.what == REPEATED and note.about]:
         label = click.style("Counted once:", fg="yellow", bold=True)
@@ -72,8 +80,18 @@ def _caveats(forecast: Forecast) -> Iterator[str]:
         which = "its pods" if demand.wanted.per_node else counted(pods, "pod")
         yield f"{label} {demand.name}, {which}: {reason}"
     yield from _left_out(forecast.refused[_MOST_NAMED:], "such workload")
-    if forecast.stranded:
-        yield f"{click.style('Fits no shape:', fg='red', bold=True)} {_some(forecast.stranded)}"
+    stranded = {*forecast.stranded, *forecast.stranded_at_most}
+    left_out = (*ranked[0].unschedulable, *ranked[0].unschedulable_at_most) if ranked else ()
+    elsewhere = [each.demand.name for each in left_out if each.demand.name not in stranded]
+    held = [each.demand.name for each in forecast.refused_at_most if not each.demand.refused]
+    for label, colour, names in (
+        ("Fits no shape:", "red", forecast.stranded),
+        ("Fits no shape once it scales up:", "red", forecast.stranded_at_most),
+        ("Not in that count, as it needs another shape:", "yellow", elsewhere),
+        ("Kept below its maximum by a quota or LimitRange:", "yellow", held),
+    ):
+        if names:
+            yield f"{click.style(label, fg=colour, bold=True)} {_some([*dict.fromkeys(names)])}"
     if forecast.errors:
         yield f"This estimate is incomplete: {counted(len(forecast.errors), 'error')} in the input."
 
@@ -106,7 +124,7 @@ def _cells(row: Row, has_cluster: bool) -> list[str]:
     others = quantities(row.requests)
     basics = [others.pop(name, "-") for name in ("cpu", "memory")]
     kind, namespace, name = map(plain, (row.name.kind.name, row.name.namespace, row.name.name))
-    name += f" ({row.template.removeprefix('spec.')})" if row.template else ""
+    name += f" ({_AROUND_A_TEMPLATE.sub('', row.template)})" if row.template else ""
     return [
         kind,
         namespace,
@@ -184,11 +202,15 @@ def _estimate(estimate: Estimate, has_cluster: bool) -> Iterator[str]:
     yield from table(rows, right=(3,))
     if estimate.binds == KEPT_APART:
         yield click.style(f"  No resource binds: {KEPT_APART} keep pods apart.", fg="yellow")
-    for demand, pods, reason in estimate.unschedulable[:_MOST_NAMED]:
-        yield f"  {click.style('unschedulable', fg='red')} {demand.name}, {counted(pods, 'pod')}: {reason}"
-    yield from (
-        f"  {line}" for line in _left_out(estimate.unschedulable[_MOST_NAMED:], "unschedulable workload")
-    )
+    now = {each.demand for each in estimate.unschedulable}
+    left_out = [
+        *estimate.unschedulable,
+        *(each for each in estimate.unschedulable_at_most if each.demand not in now),
+    ]
+    for demand, pods, reason in left_out[:_MOST_NAMED]:
+        which = counted(pods, "pod") + ("" if demand in now else " at its maximum")
+        yield f"  {click.style('unschedulable', fg='red')} {demand.name}, {which}: {reason}"
+    yield from (f"  {line}" for line in _left_out(left_out[_MOST_NAMED:], "unschedulable workload"))
 
 
 def _rounded(resource: str, amount: int) -> str:
