@@ -2,13 +2,14 @@
 
 import pytest
 
+from tests.between.build import owned
 from tests.kinds.build import custom
 from tests.rules.cases import changed
 from webhook.config import Config
 from webhook.engine import Engine
 from webhook.kube.paths import format_path
 from webhook.rules.facts import Facts
-from webhook.rules.model import Mode, Subject
+from webhook.rules.model import Mode, Stage, Subject
 
 ROLLOUT = "argoproj.io/v1alpha1 Rollout"
 GROUPS = "leaderworkerset.x-k8s.io/v1 LeaderWorkerSet"
@@ -40,7 +41,7 @@ FIELDS = [
     ("apps.kruise.io/v1alpha1 CloneSet", f"updateStrategy.{PRE_DOWNLOAD}", [5], ["50%"]),
     (DAEMON, f"{ROLLING}.maxUnavailable", [0, "100%"], [*MALFORMED, "101%"]),
     (DAEMON, f"{ROLLING}.maxSurge", [0, 1, "100%"], [*MALFORMED, "101%"]),
-    (DAEMON, f"{ROLLING}.partition", [0, 5, "50%"], ["abc", -1]),
+    (DAEMON, f"{ROLLING}.partition", [0, 500, "100%"], [*MALFORMED, "101%"]),
     (UNITED, "template.deploymentTemplate.spec.strategy.rollingUpdate.maxUnavailable", [1], ["101%"]),
     (UNITED, f"template.statefulSetTemplate.spec.{ROLLING}.maxUnavailable", [1], [0]),
     (UNITED, f"template.advancedStatefulSetTemplate.spec.{ROLLING}.maxUnavailable", ["150%"], [0]),
@@ -115,3 +116,15 @@ def test_job_specs_inside_other_kinds():
     ]
     for spec, paths in ((sound, []), (excessive, ["spec.jobTargetRef.parallelism"])):
         assert faults("keda.sh/v1alpha1 ScaledJob", {"jobTargetRef": spec}, "job-parallelism") == paths
+
+
+@pytest.mark.parametrize(
+    ("owner", "audited"),
+    [("jobset.x-k8s.io/v1alpha2 JobSet", 0), ("keda.sh/v1alpha1 ScaledJob", 0), ("example.com/v1 JobSet", 1)],
+)
+def test_the_audit_does_not_repeat_a_job_spec_for_each_job(owner, audited):
+    child = Subject.of(owned(custom("batch/v1 Job", parallelism=3, completions=2), custom(owner)))
+    for stage, expected in ((Stage.AUDIT, audited), (Stage.CHECK, 1)):
+        assert [each.rule for each in STRICT.judge(child, Facts(), stage)].count(
+            "job-parallelism"
+        ) == expected

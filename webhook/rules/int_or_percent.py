@@ -43,7 +43,7 @@ def int_or_percent(subject: Subject, facts: Facts) -> Iterator[Violation]:
     - LeaderWorkerSet: both at most 100%, and not both zero unless it has no replicas.
     - DeploymentConfig: as a Deployment.
     - Kruise StatefulSet `maxUnavailable`: not zero in `rollingUpdate`; no further limit in `scaleStrategy`.
-    - Kruise DaemonSet `rollingUpdate`: as a DaemonSet. Its `partition` also takes decimals.
+    - Kruise DaemonSet `rollingUpdate`: as a DaemonSet. Its `partition` is at most 100%.
     - `imagePreDownloadParallelism`: as an ImagePullJob's `parallelism`.
     - UnitedDeployment subsets: at most 100%, and no `replicas` beside a bound. Its template: as that kind.
     """

@@ -36,9 +36,10 @@ def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
     number: `managedBy` naming another controller, a Kueue annotation, or `spec.scheduling`. A work queue
     (no `completions`) and `completions: 0` pass, and so does a finished Job in `audit`. The Job specs of a
     JobSet or a ScaledJob are never patched, and only warn unless `rules` sets this rule to `deny`.
+    `audit` reports those and not the Jobs made from them.
     """
     # A status that comes with a write is dropped, and that Job runs again.
-    if facts.stage is Stage.AUDIT and _is_finished(subject):
+    if facts.stage is Stage.AUDIT and (_is_finished(subject) or _is_from_a_custom_kind(subject)):
         return
     for place, job in _jobs_in(subject):
         spec = mapping(job.get("spec"))
@@ -73,6 +74,14 @@ def _jobs_in(subject: Subject) -> Iterator[tuple[Path, Object]]:
 def is_spawned(subject: Subject) -> bool:
     """A Job from the CronJob controller, whose writes are patched but never sent for a verdict."""
     return subject.kind == JOB and subject.user in _CRON_CONTROLLERS
+
+
+def _is_from_a_custom_kind(subject: Subject) -> bool:
+    """The audit reports its controller, where the number can be mended."""
+    controller = subject.controller
+    return (
+        subject.kind == JOB and controller is not None and any(map(controller.is_of, (JOB_SET, SCALED_JOB)))
+    )
 
 
 def _is_finished(subject: Subject) -> bool:

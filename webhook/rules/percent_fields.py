@@ -175,7 +175,7 @@ BLOCKS: dict[Kind, tuple[Block, ...]] = {
         Block("", (Field("burstReplicas", "no pod is created"),)),
         *_recent(
             Block(_ROLLING, _rolling(_NO_ROLLOUT, caps_surge=True), _rolls_one_way_if_written, "OnDelete"),
-            Block(_ROLLING, (Field("partition", _NO_ROLLOUT, decimals=True),), unless_type="OnDelete"),
+            Block(_ROLLING, (Field("partition", _REFUSED, capped=True),), unless_type="OnDelete"),
         ),
     ),
     kinds.POD_UNAVAILABLE_BUDGET: (_budget("the budget cannot be worked out"),),
