@@ -7,7 +7,17 @@ import yaml
 from click.testing import CliRunner
 
 from tests.between.build import autoscaler, limit_range, scaled_object, target
-from tests.capacity.build import asking, balancer, estimated, owned_by, replicas_in, weighted, workload
+from tests.capacity.build import (
+    KRUISE,
+    asking,
+    balancer,
+    container,
+    estimated,
+    owned_by,
+    replicas_in,
+    weighted,
+    workload,
+)
 from tests.capacity.test_stored import NOW, pod_of, stored
 from tests.objects import draftmark
 from webhook.capacity.shapes import read_node
@@ -199,6 +209,70 @@ def test_a_leader_worker_sets_children_and_pods_count_once():
     rows = stored(infer, leaders, leader, workers, pod_of(workers, "infer-0-1", "a"))["workloads"]
     assert {row["kind"] for row in rows} == {"LeaderWorkerSet"}
     assert [sum(row[field] for row in rows) for field in ("replicas", "pending")] == [3, 1]
+
+
+def ray_cluster(**groups):
+    workers = [
+        {"groupName": name, "replicas": replicas, "template": {"spec": asking(cpu)}}
+        for name, (replicas, cpu) in groups.items()
+    ]
+    head = {"template": {"spec": asking("100m")}}
+    return custom("ray.io/v1", "RayCluster", "ray", headGroupSpec=head, workerGroupSpecs=workers)
+
+
+@pytest.mark.parametrize("cpu", ["200m", "250m"], ids=["as written", "with a sidecar"])
+def test_a_stored_pod_counts_for_its_own_template(cpu):
+    ray = ray_cluster(large=(2, 4), small=(1, "200m"))
+    labels = {"cluster": "ray", "is-ray-node": "yes", "node-type": "worker", "group": "small"}
+    small = ray | {"spec": {"template": {"spec": asking(cpu)}}}
+    labels = {f"ray.io/{key}": value for key, value in labels.items()}
+    rows = stored(ray, *(pod_of(small, name, "a", labels=labels) for name in "xy"))["workloads"]
+    assert [row["pending"] for row in rows] == [1, 2, 0]
+
+
+def test_an_exported_rollouts_pod_counts_once_without_its_replica_set():
+    rollout = workload("web", asking(1), "Rollout", "argoproj.io/v1alpha1")
+    labels = {"rollouts-pod-template-hash": "5d8f"}
+    pod = pod_of(workload("web-5d8f", asking(1), "ReplicaSet"), "web-5d8f-x", labels=labels)
+    assert replicas_in(estimated(rollout, pod)) == {"web": 1}
+
+
+def test_children_count_where_their_controller_shows_no_template():
+    rollout = custom("argoproj.io/v1alpha1", "Rollout", "canary", replicas=8, workloadRef=target("gone"))
+    child = workload("canary-1", asking(1), "ReplicaSet", metadata=owned_by(rollout), replicas=8)
+    assert replicas_in(estimated(rollout, child)) == {"canary-1": 8}
+
+
+def test_keda_holds_a_paused_or_an_idle_target_below_its_minimum():
+    paused, idle = scaled_object(5), scaled_object(5)
+    paused["metadata"]["annotations"] = {"autoscaling.keda.sh/paused-replicas": "2"}
+    idle["spec"]["idleReplicaCount"] = 0
+    assert [replicas_in(estimated(WEB, each))["web"] for each in (paused, idle)] == [2, 5]
+    counts = [replicas_in(stored(workload("web", asking(1), replicas=count), idle)) for count in (0, 1)]
+    assert counts == [{"web": 0}, {"web": 5}]
+
+
+def test_each_patched_subset_has_a_row_that_names_it():
+    subsets = [{"name": "a"}, {"name": "b", "patch": {"spec": {"containers": [container(cpu=2)]}}}]
+    inside = {"deploymentTemplate": {"spec": WEB["spec"]}}
+    spread = custom(
+        KRUISE, "UnitedDeployment", "web", replicas=4, template=inside, topology={"subsets": subsets}
+    )
+    assert [(row["template"], row["requests"]["cpu"]) for row in estimated(spread)["workloads"]] == [
+        ("spec.template.deploymentTemplate.spec.template", "1"),
+        ("spec.topology.subsets[1].patch", "2"),
+    ]
+
+
+def test_what_is_not_modelled_is_named_for_what_it_is():
+    report = estimated(
+        custom("karpenter.sh/v1", "NodePool", "nodes", replicas=3),
+        custom("trainer.kubeflow.org/v1alpha1", "TrainJob", "tune", runtimeRef={"name": "torch"}),
+        ray_cluster(),
+        autoscaler(of=target("ray", "RayCluster", "ray.io/v1")),
+    )
+    notes = {each["name"]: each["what"] for each in report["notModelled"]}
+    assert notes.keys() == {"tune", "ray"} and "scale subresource" in notes["ray"]
 
 
 def test_variables_and_patches_are_named_and_not_counted(tmp_path):

@@ -1,15 +1,19 @@
 """How the controllers of other projects work out their pods."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from webhook.capacity.replicas import Count, Keys, Wanted, has_condition, pod_count
 from webhook.capacity.workloads import Adjustment, Loan, Workload
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import ANY, BOOLEAN, INTEGER, STRING, Schema, merge, under
-from webhook.kube.values import INT32_MAX, INT64_MAX, Object, dig, mapping, text
+from webhook.kube.values import INT32_MAX, INT64_MAX, Object, dig, mapping, mappings, text
 
 _JOB_SPEC: Schema = {"parallelism": INTEGER, "completions": INTEGER}
+# The labels in which a controller names the part of the object that a pod belongs to.
+REPLICATED_JOB_LABEL = "jobset.sigs.k8s.io/replicatedjob-name"
+TASK_LABEL = "volcano.sh/task-spec"
+
 _RANGE: Schema = {"minReplicas": INTEGER, "maxReplicas": INTEGER}
 # What a Rollout's workloadRef may name, and where each keeps its template.
 LENDERS = {
@@ -100,7 +104,41 @@ def halted_by(flag: Keys, *endings: str) -> Adjustment:
     return Adjustment(merge(under(flag, BOOLEAN), {"status": {"conditions": ANY}} if endings else {}), apply)
 
 
-TRAINING = halted_by(("spec", "runPolicy", "suspend"), "Succeeded", "Failed")
+def _less_succeeded(
+    whole: Adjustment, field: str, succeeded: Callable[[object, Workload], int]
+) -> Adjustment:
+    """Pods that have succeeded do not run again. `succeeded` counts them from this field of the status."""
+
+    def apply(workload: Workload) -> Iterable[Workload]:
+        wanted = workload.wanted
+        if done := succeeded(dig(workload.body, "status", field), workload):
+            workload = workload._replace(wanted=wanted._replace(pods=max(0, wanted.pods - done)))
+        return whole.apply(workload)
+
+    return Adjustment(merge(whole.fields, {"status": {field: ANY}}), apply)
+
+
+def _succeeded_in_jobs(statuses: object, workload: Workload) -> int:
+    name, wanted = workload.added_labels[REPLICATED_JOB_LABEL], workload.wanted
+    own = next((each for _, each in mappings(statuses) if each.get("name") == name), {})
+    is_one_job = wanted.path[-1] == "parallelism"
+    return pod_count(own.get("succeeded"), 0) * (wanted.pods if is_one_job else wanted.pods_each)
+
+
+def _succeeded_in_role(statuses: object, workload: Workload) -> int:
+    return pod_count(dig(statuses, str(workload.template_path[-2]), "succeeded"), 0)
+
+
+def _succeeded_in_task(statuses: object, workload: Workload) -> int:
+    return pod_count(dig(statuses, workload.added_labels[TASK_LABEL], "phase", "Succeeded"), 0)
+
+
+JOB_SET = _less_succeeded(
+    halted_by(("spec", "suspend"), "Completed", "Failed"), "replicatedJobsStatus", _succeeded_in_jobs
+)
+TRAINING = _less_succeeded(
+    halted_by(("spec", "runPolicy", "suspend"), "Succeeded", "Failed"), "replicaStatuses", _succeeded_in_role
+)
 
 
 def _elastic(workload: Workload) -> Iterator[Workload]:
@@ -116,7 +154,9 @@ def _volcano(workload: Workload) -> Iterator[Workload]:
 
 
 ELASTIC_TRAINING = Adjustment(merge(TRAINING.fields, {"spec": {"elasticPolicy": _RANGE}}), _elastic)
-VOLCANO = Adjustment({"status": {"state": {"phase": ANY}}}, _volcano)
+VOLCANO = _less_succeeded(
+    Adjustment({"status": {"state": {"phase": ANY}}}, _volcano), "taskStatusCount", _succeeded_in_task
+)
 
 
 def ray_cluster_at(*place: str) -> Adjustment:

@@ -118,12 +118,12 @@ CUSTOM_WORKLOADS = (
                 within=("spec", "replicatedJobs", IN_LIST),
                 labels={
                     "jobset.sigs.k8s.io/jobset-name": Source.NAME,
-                    "jobset.sigs.k8s.io/replicatedjob-name": ("name",),
+                    counts.REPLICATED_JOB_LABEL: ("name",),
                 },
             ),
         ),
         (kinds.JOB,),
-        adjustment=counts.halted_by(("spec", "suspend"), "Completed", "Failed"),
+        adjustment=counts.JOB_SET,
     ),
     _row(
         kinds.SCALED_JOB,
@@ -168,7 +168,7 @@ CUSTOM_WORKLOADS = (
                 ("template",),
                 replicas_at("replicas", default=0),
                 within=("spec", "tasks", IN_LIST),
-                labels={"volcano.sh/job-name": Source.NAME, "volcano.sh/task-spec": ("name",)},
+                labels={"volcano.sh/job-name": Source.NAME, counts.TASK_LABEL: ("name",)},
             ),
         ),
         (kinds.POD,),

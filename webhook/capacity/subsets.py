@@ -10,6 +10,7 @@ from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import INT32_MAX, Object, dig, items, mapping, mappings, text, with_field
 
 _TERMS = ("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+_SUBSETS = ("spec", "topology", "subsets")
 _SUBSET: Schema = dict.fromkeys(
     ("replicas", "minReplicas", "maxReplicas", "patch", "tolerations", "nodeSelectorTerm"), ANY
 )
@@ -20,24 +21,28 @@ _DEEPEST_PATCH = 16
 
 def _by_subset(workload: Workload) -> Iterator[Workload]:
     """One for each distinct patch, so that a fault of the shared template is not told for every subset."""
-    subsets = [each for _, each in mappings(dig(workload.body, "spec", "topology", "subsets"))]
+    indexed = [*mappings(dig(workload.body, *_SUBSETS))]
+    subsets = [each for _, each in indexed]
     if not subsets:
         yield workload
         return
     total = workload.wanted.pods
     if dig(workload.body, "spec", "replicas") is None and all("replicas" in each for each in subsets):
         total = sum(pod_count(each["replicas"], 0) for each in subsets)
-    groups: dict[str, list[tuple[Object, int]]] = {}
-    for subset, share in zip(subsets, _shares(subsets, total), strict=True):
-        groups.setdefault(repr(subset.get("patch")), []).append((subset, share))
+    shares = _shares(subsets, total)
+    groups: dict[str, list[int]] = {}
+    for at, subset in enumerate(subsets):
+        groups.setdefault(repr(subset.get("patch")), []).append(at)
     if len(groups) > _MOST_PATCHES:
         yield workload._replace(template={"metadata": workload.template.get("metadata")})
         return
     for group in groups.values():
-        template = _placed(workload.template, [subset for subset, _ in group])
+        template = _placed(workload.template, [subsets[at] for at in group])
+        patch = mapping(subsets[group[0]].get("patch"))
         yield workload._replace(
-            wanted=workload.wanted._replace(pods=sum(share for _, share in group)),
-            template=_patched(template, mapping(group[0][0].get("patch"))),
+            wanted=workload.wanted._replace(pods=sum(shares[at] for at in group)),
+            template=_patched(template, patch),
+            variant=(*_SUBSETS, indexed[group[0]][0], "patch") if patch else (),
         )
 
 

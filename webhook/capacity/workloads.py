@@ -97,6 +97,8 @@ class Workload(NamedTuple):
     added_labels: Mapping[str, str] = {}
     # Until `with_template_of` is called, such a template has only the labels of the object's selector.
     loan: Loan | None = None
+    # The part of the object that alters a template which others share.
+    variant: Path = ()
 
     @property
     def kind(self) -> Kind:

@@ -17,6 +17,8 @@ from webhook.kube.values import Object, dig, text
 from webhook.rules.admitted import AdmittedPod
 from webhook.text import plain
 
+_HASH_LABELS = {kinds.DEPLOYMENT: "pod-template-hash", kinds.ROLLOUT: "rollouts-pod-template-hash"}
+
 
 class Name(NamedTuple):
     kind: Kind
@@ -101,7 +103,7 @@ def read_demand(name: Name, workload: Workload, admitted: AdmittedPod, is_one_of
     return Demand(
         name,
         workload.of,
-        format_path(workload.template_path) if is_one_of_several else "",
+        format_path(workload.variant or workload.template_path) if is_one_of_several else "",
         workload.wanted,
         admitted,
         requests,
@@ -120,8 +122,8 @@ def controllers_of(name: Name, body: Object, workload_kinds: WorkloadKinds) -> t
     if owner is None or kind is None:
         return ()
     parent = Name(kind, name.namespace, owner.name)
-    # `kubectl get deployments,pods` leaves out the ReplicaSet, whose name is the Deployment's plus this.
-    suffix = "-" + text(dig(body, "metadata", "labels", "pod-template-hash"))
-    if kind == kinds.REPLICA_SET and owner.name.endswith(suffix):
-        return parent, Name(kinds.DEPLOYMENT, name.namespace, owner.name.removesuffix(suffix))
+    # `kubectl get deployments,pods` leaves out the ReplicaSet, whose name is its owner's plus a hash.
+    for grandparent, label in _HASH_LABELS.items() if kind == kinds.REPLICA_SET else ():
+        if owner.name.endswith(suffix := "-" + text(dig(body, "metadata", "labels", label))):
+            return parent, Name(grandparent, name.namespace, owner.name.removesuffix(suffix))
     return (parent,)

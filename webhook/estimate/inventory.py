@@ -72,6 +72,8 @@ class Inventory:
     _retired: set[Name] = field(default_factory=set)
     # The controllers of each stored Pod that controls a workload, as a LeaderWorkerSet's leader does.
     _leaders: dict[Name, tuple[Name, ...]] = field(default_factory=dict)
+    # The controllers in which no pod template is found. What they control counts for itself.
+    _opaque: set[Name] = field(default_factory=set)
     passed_over: Counter[PassReason] = field(default_factory=Counter)
     _admission: Admission = field(default_factory=Admission)
     _selectors: dict[Name, Selector | None] = field(default_factory=dict)
@@ -103,7 +105,7 @@ class Inventory:
         elif kind in LIMITING_KINDS:
             self._admission.add(subject, is_stored)
         else:
-            self.notes += [Note(what, name)] if (what := unmodelled_kind(body)) else []
+            self.notes += [Note(what, name)] if (what := unmodelled_kind(kind, body)) else []
             return
         if name in self._from_files:
             self.notes.append(Note(REPEATED, name))
@@ -119,6 +121,13 @@ class Inventory:
         ranges = self._scale()
         parents = {parent for kept in self._workloads.values() for parent in kept.controllers}
         self._leaders = {pod.name: pod.controllers for pod in self.stored_pods.pods if pod.name in parents}
+        self._opaque = {
+            name
+            for name in parents
+            if name.kind in self.workload_kinds.recent
+            and name in self._workloads
+            and not self._read(name, self._workloads[name])
+        }
         roots = {name: self._root(name, kept.controllers) for name, kept in self._workloads.items()}
         demands = {name: self._demands(name, ranges.get(name)) for name in roots if roots[name] == name}
         self.demands = [demand for parts in demands.values() for demand in parts]
@@ -155,7 +164,7 @@ class Inventory:
             self._selectors[name] = handles_of(subject, self.workload_kinds).selector
 
     def _scale(self) -> dict[Name, Range]:
-        scaling = Scaling(self._scalables, self.notes)
+        scaling = Scaling(self._scalables, self._workloads.keys(), self.notes)
         for name, autoscaler in self._autoscalers.items():
             for scaler in scalers_in(autoscaler):
                 scaling.apply_autoscaler(scaler, name.namespace)
@@ -189,7 +198,7 @@ class Inventory:
         while parent := next(
             (each for each in controllers if each in self._workloads or each in self._leaders), None
         ):
-            if parent in seen:
+            if parent in seen or parent in self._opaque:
                 break
             seen.add(parent)
             kept = self._workloads.get(parent)

@@ -1,7 +1,7 @@
 """The replicas that autoscalers and Balancers give each object, at either end of their range."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -10,8 +10,16 @@ from webhook.capacity.placement import Placement, Share
 from webhook.capacity.replicas import pod_count
 from webhook.estimate.demand import Name, Note
 from webhook.kube.kinds import SCALED_OBJECT, Kind
-from webhook.kube.values import dig
+from webhook.kube.percent import parse_digits
+from webhook.kube.schema import ANY, Schema
+from webhook.kube.values import Object, dig, integer
 from webhook.rules.scaling.scalers import Scaler
+
+_PAUSED_AT = "autoscaling.keda.sh/paused-replicas"
+# What this module reads of a ScaledObject, beyond its target and bounds.
+KEDA_FIELDS: Schema = {"metadata": {"annotations": {_PAUSED_AT: ANY}}, "spec": {"idleReplicaCount": ANY}}
+_NOT_FOUND = "the pods of an autoscaler's target that was not found"
+_UNSCALABLE = "the range of an autoscaler whose target has no known scale subresource"
 
 
 class Split(NamedTuple):
@@ -35,10 +43,12 @@ class Scalable(NamedTuple):
 
 
 class Scaling:
-    def __init__(self, scalables: Mapping[Name, Scalable], notes: list[Note]) -> None:
+    def __init__(
+        self, scalables: Mapping[Name, Scalable], workloads: Container[Name], notes: list[Note]
+    ) -> None:
         """Apply the autoscalers first, then the Balancers."""
         self.ranges: dict[Name, Range] = {}
-        self._scalables, self._notes = scalables, notes
+        self._scalables, self._workloads, self._notes = scalables, workloads, notes
         self._kinds: dict[str, set[Kind]] = defaultdict(set)
         for name in scalables:
             self._kinds[name.name].add(name.kind)
@@ -46,13 +56,16 @@ class Scaling:
     def apply_autoscaler(self, scaler: Scaler, namespace: str) -> None:
         target = self._find(scaler.kind, namespace, scaler.name)
         if target not in self._scalables:
-            self._notes.append(Note("the pods of an autoscaler's target that was not found", target))
+            self._notes.append(Note(_UNSCALABLE if target in self._workloads else _NOT_FOUND, target))
             return
         own, is_keda = self._scalables[target], scaler.holder.kind == SCALED_OBJECT
         fewest = pod_count(dig(scaler.holder.body, *scaler.minimum_path), 0 if is_keda else 1)
         if not own.replicas and fewest and not is_keda:
             return  # A HorizontalPodAutoscaler leaves a workload that is at 0 alone.
         most = scaler.maximum
+        if is_keda and (held := _held_by_keda(scaler.holder.body, own.stored)) is not None:
+            self.ranges[target] = Range(held, max(held, most))
+            return
         # Of rivals, the widest range counts.
         if (rival := self.ranges.get(target)) is not None:
             fewest, most = min(fewest, rival.now), max(most, rival.most or 0)
@@ -97,3 +110,11 @@ class Scaling:
         except CycleError as error:
             self._notes.append(Note("Balancers that target each other", error.args[1][0]))
             return list(graph)
+
+
+def _held_by_keda(scaled_object: Object, stored: int | None) -> int | None:
+    """The count at which KEDA keeps a paused or an idle target, whatever its minimum."""
+    paused_at = parse_digits(dig(scaled_object, "metadata", "annotations", _PAUSED_AT))
+    if paused_at is not None:
+        return paused_at
+    return stored if stored == integer(dig(scaled_object, "spec", "idleReplicaCount")) else None

@@ -105,8 +105,14 @@ def count_stored_pods(
 
 
 def _likeliest(pod: StoredPod, templates: Sequence[Demand]) -> Demand:
-    """A pod does not name its template, so one that still lacks a pod of its size takes it."""
-    return max(templates, key=lambda each: (each.pending > 0, each.requests == pod.requests))
+    """A pod does not name its template. Its labels tell best, then its size, then who still lacks a pod."""
+    labels = {*pod.neighbour.labels}
+
+    def likeness(demand: Demand) -> tuple[int, bool, bool]:
+        own = demand.neighbour.labels
+        return len(own) if labels.issuperset(own) else -1, demand.requests == pod.requests, demand.pending > 0
+
+    return max(templates, key=likeness)
 
 
 def _count_scheduled(pod: StoredPod, demand: Demand) -> None:

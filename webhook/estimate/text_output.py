@@ -23,7 +23,7 @@ _MOST_NAMED = 5
 # Of a table. The JSON output has them all.
 _MOST_ROWS = 20
 # The parts of a template's path that do not tell it from the object's others.
-_AROUND_A_TEMPLATE = re.compile(r"^spec\.|(?<!^spec)(\.template\.spec)?\.template$")
+_AROUND_A_TEMPLATE = re.compile(r"^spec\.|(?<!^spec)(\.template)?(\.spec)?\.template$")
 
 
 def render(forecast: Forecast) -> Iterator[str]:

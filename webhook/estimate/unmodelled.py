@@ -6,6 +6,7 @@ from webhook.capacity.constraints import NAMING_KEYS, REQUIRED, NodeConstraints,
 from webhook.capacity.neighbours import needs_namespace_labels, required_anti_affinity
 from webhook.capacity.requests import Amounts
 from webhook.capacity.workloads import Workload
+from webhook.kube.kinds import Kind
 from webhook.kube.nodes import HOSTNAME, UNLIMITED, NodeShape
 from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import Object, dig, items, mapping, mappings
@@ -21,6 +22,15 @@ _POD_FIELDS = {
 POD_SPEC_FIELDS: Schema = dict.fromkeys((*_POD_FIELDS, "volumes", "schedulerName"), ANY)
 _ANYWHERE_VOLUMES = {"configMap", "downwardAPI", "emptyDir", "hostPath", "image", "projected", "secret"}
 _DEEPEST_POD = 10
+# Their `replicas` count nodes.
+_GROUPS_OF_NODES = (
+    "karpenter.sh",
+    "cluster.x-k8s.io",
+    "controlplane.cluster.x-k8s.io",
+    "machine.openshift.io",
+)
+# It has pods, though it shows neither containers nor replicas.
+_TRAIN_JOB = Kind("trainer.kubeflow.org", "TrainJob")
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -48,9 +58,15 @@ def unmodelled_in(workload: Workload) -> Iterator[str]:
         yield "another scheduler's rules"
 
 
-def unmodelled_kind(body: Object) -> str | None:
+def unmodelled_kind(kind: Kind, body: Object) -> str | None:
     """For an object that is neither a known workload nor a Balancer."""
-    if dig(body, "spec", "replicas") or _lists_containers(body.get("spec"), _DEEPEST_POD):
+    if kind.group in _GROUPS_OF_NODES:
+        return None
+    if (
+        kind == _TRAIN_JOB
+        or dig(body, "spec", "replicas")
+        or _lists_containers(body.get("spec"), _DEEPEST_POD)
+    ):
         return "the pods of a kind that is not known"
     return None
 
