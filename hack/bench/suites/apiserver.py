@@ -15,6 +15,10 @@ from hack.bench.reviews import OWNER, job_review
 from hack.cluster import ControlPlane, identify, install, make_certs, set_in_every_hook, wait_until
 from hack.cluster.api import Object
 from hack.cluster.install import CONFIGURATIONS, PORT, answered_calls
+from webhook.admission.registration import configurations
+from webhook.config import Config
+from webhook.engine import Plan
+from webhook.rules.registry import RULES
 
 CREATES_A_ROUND = 200
 TEAMS_A_ROUND = 12
@@ -23,14 +27,26 @@ MEMORY_LIMIT_MB = 200
 
 def run(options: Options) -> Iterator[Row]:
     with ControlPlane() as plane:
-        webhook = install(plane, fail_closed=True)
+        webhook = install(plane)
+        set_in_every_hook(plane, "failurePolicy", "Fail")  # A lost call must not pass for a quick one.
         set_in_every_hook(plane, "namespaceSelector", {"matchLabels": {"guard": "draftmark"}})
+        _register_closed(plane)
         _install_opa(plane)
         plane.kubectl("apply", "-f", ROOT / "hack" / "bench" / "policy.yaml")
         with PeakMemory(webhook.pid) as memory:
             yield from _latency(plane, options)
             yield from _mix(plane, options)
         yield Row("peak memory, two workers, cluster access", "MB", memory.mb, at_most(MEMORY_LIMIT_MB))
+
+
+def _register_closed(plane: ControlPlane) -> None:
+    """The fail-closed overlay's hooks, which are more, as the guard `closed` in front of the same server."""
+    client = plane.api.get(CONFIGURATIONS[0]).check()["webhooks"][0]["clientConfig"]
+    for each in configurations(Plan.of(Config(), RULES), fail_closed=True):
+        for hook in each["webhooks"]:
+            hook["clientConfig"]["caBundle"] = client["caBundle"]
+            hook["namespaceSelector"] = {"matchLabels": {"guard": "closed"}}
+        plane.api.create(each | {"metadata": {"name": "closed"}}).check()
 
 
 def _install_opa(plane: ControlPlane) -> None:
@@ -96,7 +112,7 @@ def _check_verdicts(plane: ControlPlane, guard: str, namespace: str) -> None:
 def _latency(plane: ControlPlane, options: Options) -> Iterator[Row]:
     print("apiserver: Job creates", file=sys.stderr)
     jobs = {}
-    for guard in ("none", "draftmark", "opa", "opa-validating", "policy"):
+    for guard in ("none", "draftmark", "closed", "opa", "opa-validating", "policy"):
         namespace = _namespace(plane, guard)
         _check_verdicts(plane, guard, namespace)
         jobs[guard] = _job(namespace, [])
@@ -118,6 +134,7 @@ def _latency(plane: ControlPlane, options: Options) -> Iterator[Row]:
         ("policy", "built-in policy", 1.6),
     ):
         yield Row("added to a Job create", "ms", added["draftmark"], at_most(most), peer, added[guard])
+    yield Row("  with the fail-closed overlay", "ms", added["closed"], None, "without", added["draftmark"])
 
 
 def _mix(plane: ControlPlane, options: Options) -> Iterator[Row]:
