@@ -4,7 +4,17 @@ import pytest
 
 from hack.cluster import identify
 from tests.between.build import autoscaler, budget, deployment, target
-from tests.kinds.build import ROLLOUT, SMALL_NODES, WEB, borrower, found, lender, messages, pods, rollout
+from tests.kinds.build import (
+    ROLLOUT,
+    SMALL_NODES,
+    WEB,
+    borrower,
+    found,
+    lender,
+    messages,
+    pods,
+    rollout,
+)
 
 BLOCKS = "pdb-blocks-drain"
 FRONT = {"tier": "front"}
@@ -57,3 +67,14 @@ def test_without_the_lender_only_the_selector_is_known(judge):
     report = judge(*objects, config=SMALL_NODES)
     assert {each["rule"] for each in report["findings"]} == {BLOCKS, "scale-replicas"}
     assert "pod-fit" in {each["rule"] for each in report["skipped"]}
+
+
+@pytest.mark.parametrize(
+    ("strategy", "field"), [("canary", "stableMetadata"), ("blueGreen", "activeMetadata")]
+)
+@pytest.mark.parametrize("make", [rollout, borrower])
+def test_a_budget_selects_by_the_labels_of_settled_pods(judge, make, strategy, field):
+    stable = {"role": "stable"}
+    labelled = make(3, strategy={strategy: {field: {"labels": stable}}})
+    report = judge(labelled, lender(), budget(labels=stable, minAvailable=3))
+    assert "3 of 3 pods" in messages(report, "pdb-blocks-drain")

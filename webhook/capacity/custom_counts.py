@@ -7,6 +7,7 @@ from webhook.capacity.workloads import Adjustment, Loan, Workload
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import ANY, BOOLEAN, INTEGER, STRING, Schema, merge, under
+from webhook.kube.selectors import read_labels
 from webhook.kube.values import INT32_MAX, INT64_MAX, Object, dig, mapping, mappings, text
 
 _JOB_SPEC: Schema = {"parallelism": INTEGER, "completions": INTEGER}
@@ -218,4 +219,22 @@ def _workload_ref(workload: Workload) -> Iterator[Workload]:
 
 
 _REFERENCE: Schema = dict.fromkeys(("apiVersion", "kind", "name", "scaleDown"), STRING)
-WORKLOAD_REF = Adjustment({"spec": {"workloadRef": _REFERENCE, "selector": ANY}}, _workload_ref)
+# Between rollouts, every pod has the labels at one of these paths.
+_SETTLED_LABELS = (
+    ("spec", "strategy", "canary", "stableMetadata", "labels"),
+    ("spec", "strategy", "blueGreen", "activeMetadata", "labels"),
+)
+
+
+def _rollout(workload: Workload) -> Iterator[Workload]:
+    labels = next(filter(None, (read_labels(dig(workload.body, *path)) for path in _SETTLED_LABELS)), None)
+    return _workload_ref(workload._replace(added_labels=labels) if labels else workload)
+
+
+ROLLOUT = Adjustment(
+    merge(
+        {"spec": {"workloadRef": _REFERENCE, "selector": ANY}},
+        *(under(path, ANY) for path in _SETTLED_LABELS),
+    ),
+    _rollout,
+)

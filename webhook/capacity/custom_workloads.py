@@ -74,7 +74,7 @@ CUSTOM_WORKLOADS = (
         (Template(_TEMPLATE, replicas_at(*_REPLICAS)),),
         (kinds.REPLICA_SET,),
         scale=_REPLICAS,
-        adjustment=counts.WORKLOAD_REF,
+        adjustment=counts.ROLLOUT,
     ),
     _row(
         kinds.UNITED_DEPLOYMENT,

@@ -127,7 +127,7 @@ def forecast(
         for each in demands
     ]
     stranded = _stranded(estimates, lambda each: each.unschedulable)
-    stranded_at_most = _stranded(estimates, lambda each: each.unschedulable_at_most)
+    stranded_at_most, already = _stranded(estimates, lambda each: each.unschedulable_at_most), {*stranded}
     return Forecast(
         cluster_size(inventory.nodes, inventory.stored_pods.pods) if inventory.cluster else None,
         rows,
@@ -145,7 +145,7 @@ def forecast(
             if each.refused_at_most
         ],
         stranded,
-        [name for name in stranded_at_most if name not in stranded],
+        [name for name in stranded_at_most if name not in already],
         [note for note in dict.fromkeys(notes) if note.about is None or inventory.is_in_scope(note.about)],
         errors,
         inventory.passed_over,
