@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -60,6 +61,34 @@ def test_paths_start_from_the_file_that_holds_them(desk, monkeypatch):
     assert desk.both_are()["username"] == "admin"
 
 
+def test_a_path_leaves_a_linked_folder_the_way_it_came(desk):
+    (desk.folder / "dotfiles/kube").mkdir(parents=True)
+    (desk.folder / "kube").symlink_to("dotfiles/kube")
+    (desk.folder / "token").write_text(desk.token)
+    file = desk.write(user={"tokenFile": "../token"}).rename(desk.folder / "kube/config")
+    assert desk.both_are(file)["username"] == "admin"
+
+
+def test_a_pipe_serves_for_the_whole_run(desk):
+    result = draftmark(
+        *("estimate", "--cluster", "--kubeconfig", "/dev/stdin"), input=desk.write().read_text()
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_date_is_text(desk):
+    file = desk.write("2024-05-01", namespace="2024-13-41")
+    file.write_text(re.sub(r'"(2024-..-..)"', r"\1", file.read_text()))
+    assert desk.both_are(file)["username"] == "admin"
+    assert Credentials(file).namespace() == "2024-13-41"
+
+
+def test_another_users_unfinished_plugin_is_no_obstacle(desk):
+    old = {"name": "old", "user": {"exec": {"command": "absent"}}}
+    file = desk.write(users=[old, {"name": "dev", "user": {"token": desk.token}}])
+    assert desk.both_are(file)["username"] == "admin"
+
+
 @pytest.mark.parametrize(("around", "more"), [("{}\n", {}), (" {}\r\n\n", {}), ("{}", {"token": "stale"})])
 def test_a_token_file(desk, around, more):
     (desk.folder / "token").write_text(around.format(desk.token))
@@ -98,6 +127,7 @@ def test_a_password_in_the_server_is_not_shown(desk):
         ({"tokenFile": "s3cret"}, {}, "tokenFile cannot be read"),
         ({"client-certificate-data": "s3cret"}, {}, "client-certificate-data is not base64"),
         ({"client-certificate-data": "s3cretAA"}, {}, "client-certificate and client-key"),
+        ({"exec": {"command": "absent"}}, {}, "exec.apiVersion"),
         ({"as-groups": ["one"]}, {}, "need a user in `as`"),
         ({"auth-provider": {"name": "gcp", "config": {"access-token": "s3cret"}}}, {}, "auth-provider"),
         (None, {"certificate-authority-data": "AAAA"}, "certificate-authority"),

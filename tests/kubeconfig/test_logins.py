@@ -138,6 +138,19 @@ def test_kubectl_still_works_after_we_renew_an_id_token(desk, issuer):
     assert json.loads(desk.kubectl("get", "--raw", "/", file=file))["authorization"].endswith(issuer.seen[1])
 
 
+def test_saving_a_token_changes_no_other_value(desk, issuer):
+    file = with_oidc(desk, issuer, {})
+    args = ["012345678901", "n", "1e3", "0o17", "2024-05-01", "10:30", "on"]
+    config = json.loads(file.read_text())
+    config["users"].insert(0, {"user": {"exec": {"apiVersion": VERSION, "command": "login", "args": args}}})
+    config["extensions"] = [{"name": "own", "extension": {"count": 3, "share": 0.5, "is_on": True}}]
+    file.write_text(json.dumps(config))
+    Cluster(Credentials(file))
+    assert len(issuer.seen) == 1
+    view = json.loads(desk.kubectl("config", "view", "-o", "json", file=file))
+    assert (view["users"][0]["user"]["exec"]["args"], view["extensions"]) == (args, config["extensions"])
+
+
 def test_a_good_id_token_is_not_renewed(desk, issuer):
     Cluster(Credentials(with_oidc(desk, issuer, {"id-token": id_token(200)}))).request("GET", "/")
     assert issuer.seen == []

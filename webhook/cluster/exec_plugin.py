@@ -26,6 +26,8 @@ class _Output(msgspec.Struct, rename="camel"):
 
 class Plugin:
     def __init__(self, settings: Exec, command: str, cluster: Object | None) -> None:
+        if not (settings.command and settings.api_version):
+            raise Unusable("its exec plugin needs both exec.command and exec.apiVersion")
         self._settings, self._command, self._cluster = settings, command, cluster
         self._title = f"its exec plugin {quote(settings.command)}"
         self.issued = self._run()

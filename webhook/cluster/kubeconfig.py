@@ -1,7 +1,9 @@
 """Reading and merging kubeconfig files as kubectl does. The `kubernetes` package merges them otherwise."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,6 +18,19 @@ _T = TypeVar("_T")
 
 class Unusable(Exception):
     """Names the field at fault and a way round. It never holds a credential."""
+
+
+class _Loader(yaml.CSafeLoader):
+    """To kubectl, a date and a lone `=` are text."""
+
+
+class _Dumper(yaml.SafeDumper):
+    """It also quotes the text that only kubectl would misread, such as `n` or 012345678901."""
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+_Dumper.add_implicit_resolver("!misread", re.compile(r"[yYnN]$|[-+.0-9]"), None)
 
 
 class _Entry(msgspec.Struct, rename="kebab"):
@@ -41,8 +56,9 @@ class Variable(_Entry):
 
 
 class Exec(msgspec.Struct, rename="camel"):
-    command: str
-    api_version: str
+    # Needed only of the user that is chosen.
+    command: str = ""
+    api_version: str = ""
     args: list[str] | None = None
     env: list[Variable] | None = None
     install_hint: str | None = None
@@ -104,7 +120,8 @@ class Found(NamedTuple, Generic[_T]):
     file: Path
 
     def path(self, written: str) -> Path:
-        return self.file.absolute().parent / written
+        # As in kubectl, `..` undoes the name before it, even if that is a link.
+        return Path(os.path.abspath(self.file.parent / written))
 
 
 class Selection(NamedTuple):
@@ -146,13 +163,23 @@ def select(paths: Sequence[Path], wanted: str | None) -> Selection:
 def document(path: Path) -> Any:
     """The file's content as it stands."""
     try:
-        return next(yaml.load_all(path.read_bytes(), yaml.CSafeLoader), None)
+        return next(yaml.load_all(path.read_bytes() if path.is_file() else _piped(path), _Loader), None)
     except OSError as error:
         raise UsageError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:  # Its text could quote a line with a token.
         mark = getattr(error, "problem_mark", None)
         place = f" near line {mark.line + 1}" if mark else ""
         raise UsageError(f"cannot use the kubeconfig {path}: it is not valid YAML{place}") from None
+
+
+def as_yaml(content: Any) -> bytes:
+    return yaml.dump(content, Dumper=_Dumper).encode()
+
+
+@cache
+def _piped(path: Path) -> bytes:
+    """A pipe, such as `<(command)`, gives its content only once."""
+    return path.read_bytes()
 
 
 def _read(path: Path) -> _File:

@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import yaml
 from kubernetes import client, config
 
-from webhook.cluster.kubeconfig import Found, Unusable, User, document
-from webhook.kube.values import dig, text
+from webhook.cluster.kubeconfig import Found, Unusable, User, as_yaml, document
+from webhook.kube.values import dig, mappings, text
 
 _WAY_ROUND = "run any kubectl command to renew it, or go through `kubectl proxy`"
 # kubectl's own margin.
@@ -42,14 +41,14 @@ class IdToken:
         file = self._user.file
         content = document(file)
         users = dig(content, "users")
-        own = (each for each in (users if isinstance(users, list) else ()) if each["name"] == self._user.name)
+        own = (each for _, each in mappings(users) if text(each.get("name")) == self._user.name)
         settings = dig(next(own, None), "user", "auth-provider", "config")
         if not isinstance(settings, dict):
             raise Unusable("its auth-provider has no config")
         if not _is_good(text(settings.get("id-token"))):  # Another process may have renewed it.
             with file.open("r+b") as saved:  # Opened first, to spend nothing that cannot be saved.
                 settings |= _refreshed(settings)
-                saved.write(yaml.safe_dump(content).encode())
+                saved.write(as_yaml(content))
                 saved.truncate()
         return text(settings["id-token"])
 
