@@ -226,6 +226,18 @@ def test_optional_values_can_be_null(chart):
     assert containers(objects)[0]["resources"] == {}
 
 
+def test_the_first_releases_values_still_render(chart):
+    """`helm upgrade --reuse-values` gives the chart none of its newer defaults."""
+    newer = dict.fromkeys(
+        ["port", "hostNetwork", "namedResources", "clientCA", "networkPolicy", "monitoring"]
+    )
+    assert chart(**newer, flowSchema=None) == chart(flowSchema={"enabled": False})
+
+    switched_on = {"flowSchema": {"enabled": True}, "clientCA": {"secret": "callers"}}
+    alone = {"flowSchema": {"enabled": True, "shares": None}, "clientCA": {"secret": "callers", "key": None}}
+    assert chart(**alone) == chart(**switched_on)
+
+
 @pytest.mark.parametrize(
     ("values", "named"),
     [

@@ -37,7 +37,7 @@
 {{- end }}
 {{- end }}
 {{- else if has "extra.invalid" $rule.apiGroups }}
-{{- range $root.Values.namedResources.extra }}
+{{- range ($root.Values.namedResources).extra }}
 {{- $rules = append $rules (merge (deepCopy .) $rule) }}
 {{- end }}
 {{- else }}

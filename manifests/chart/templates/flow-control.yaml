@@ -1,4 +1,4 @@
-{{- if .Values.flowSchema.enabled }}
+{{- if (.Values.flowSchema).enabled }}
 # Writes wait for the webhook's lookups, so those must not queue behind writes: they get a level of their own.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
@@ -7,7 +7,7 @@ metadata:
 spec:
   type: Limited
   limited:
-    nominalConcurrencyShares: {{ int .Values.flowSchema.shares }}
+    nominalConcurrencyShares: {{ .Values.flowSchema.shares | default 10 | int }}
     lendablePercent: 0
     limitResponse:
       type: Queue

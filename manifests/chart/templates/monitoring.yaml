@@ -1,6 +1,6 @@
 {{- $metadata := include "draftmark.metadata" (list . "draftmark") | fromYaml }}
-{{- $_ := merge $metadata.labels (.Values.monitoring.labels | default dict) }}
-{{- if .Values.monitoring.serviceMonitor }}
+{{- $_ := merge $metadata.labels ((.Values.monitoring).labels | default dict) }}
+{{- if (.Values.monitoring).serviceMonitor }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -21,7 +21,7 @@ spec:
         ca:
           secret: {name: {{ if .Values.certManager.enabled }}draftmark-tls{{ else }}draftmark-ca{{ end }}, key: ca.crt}
 {{- end }}
-{{- if .Values.monitoring.alerts }}
+{{- if (.Values.monitoring).alerts }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -30,7 +30,7 @@ metadata:
 spec:
   {{- .Files.Get "monitoring/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
 {{- end }}
-{{- if .Values.monitoring.dashboard }}
+{{- if (.Values.monitoring).dashboard }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -1,4 +1,4 @@
-{{- if .Values.networkPolicy.enabled }}
+{{- if (.Values.networkPolicy).enabled }}
 {{- if not .Values.networkPolicy.from }}
 {{- fail "networkPolicy.from is empty, which would let everyone in; list the control plane's addresses" }}
 {{- end }}
@@ -16,7 +16,7 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports:
-        - {protocol: TCP, port: {{ int .Values.port }}}
+        - {protocol: TCP, port: {{ .Values.port | default 8443 | int }}}
       from:
         {{- toYaml .Values.networkPolicy.from | nindent 8 }}
 {{- end }}

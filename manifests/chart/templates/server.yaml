@@ -1,5 +1,7 @@
 {{- $selector := include "draftmark.selector" "webhook" }}
-{{- $clientCA := .Values.clientCA }}
+{{- $clientCA := .Values.clientCA | default dict }}
+{{- $clientKey := $clientCA.key | default "ca.crt" }}
+{{- $port := .Values.port | default 8443 | int }}
 {{- $hasClientCA := or $clientCA.configMap $clientCA.secret }}
 {{- if and $clientCA.configMap $clientCA.secret }}
 {{- fail "clientCA: both configMap and secret are set; give one or the other" }}
@@ -77,7 +79,7 @@ spec:
           {{- include "draftmark.container" . | nindent 10 }}
           args:
             - serve
-            - --bind=[::]:{{ int .Values.port }}
+            - --bind=[::]:{{ $port }}
             - --in-cluster
             - --config=/etc/draftmark/config.yaml
             - --workers={{ int .Values.workers }}
@@ -94,12 +96,12 @@ spec:
             - --exclude-namespace={{ . }}
             {{- end }}
             {{- if $hasClientCA }}
-            - --client-ca=/etc/draftmark-client-ca/{{ $clientCA.key }}
+            - --client-ca=/etc/draftmark-client-ca/{{ $clientKey }}
             {{- end }}
           env:
             - {name: TMPDIR, value: /tmp}
           ports:
-            - {name: https, containerPort: {{ int .Values.port }}}
+            - {name: https, containerPort: {{ $port }}}
           startupProbe:
             httpGet: {scheme: HTTPS, port: https, path: /healthz}
             periodSeconds: 1
@@ -135,7 +137,7 @@ spec:
         {{- if $hasClientCA }}
         - name: client-ca
           {{- /* Only that key, so that a CA's private key beside it stays out of the pod. */}}
-          {{- $items := list (dict "key" $clientCA.key "path" $clientCA.key) | toJson }}
+          {{- $items := list (dict "key" $clientKey "path" $clientKey) | toJson }}
           {{- if $clientCA.secret }}
           secret: {secretName: {{ quote $clientCA.secret }}, items: {{ $items }}}
           {{- else }}

@@ -37,7 +37,7 @@ webhooks:
           operator: NotIn
           values: {{ toJson $excluded }}
     {{- $generated := get $matching $hook }}
-    {{- $rules := $.Values.namedResources.enabled | default false | ternary $generated.namedRules $generated.rules }}
+    {{- $rules := ($.Values.namedResources).enabled | default false | ternary $generated.namedRules $generated.rules }}
     rules:
       {{- include "draftmark.rules" (list $ $rules) | fromJsonArray | toYaml | nindent 6 }}
     {{- /* A second condition leaves to `nodes` what a closed hook must not hold up. */}}
