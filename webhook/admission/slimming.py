@@ -21,6 +21,8 @@ MOST_VALUES = 120_000
 _MOST_ITEMS = 1_000
 # Looking at one value here takes about as long as decoding this many.
 _VISIT = 10
+# This many bytes of long text that is not all ASCII count as one value.
+_WIDE_BYTES = 16
 _REQUEST_FIELDS = ("uid", "kind", "resource", "subResource", "namespace", "operation", "dryRun")
 _OBJECTS = {("request", "object"): False, ("request", "oldObject"): True}
 _MOST_DECODERS = 500
@@ -58,9 +60,12 @@ def _envelope(decoder: Decoder) -> Schema:
 
 
 def _weight(content: bytes | bytearray | Raw) -> int:
-    """No fewer than the values in this JSON."""
+    """No fewer than the values in this JSON, and more if it is long and not all ASCII."""
     text = bytes(content) if isinstance(content, Raw) else content
-    return 1 if text.startswith(b'"') else 1 + len(text) - len(text.translate(None, b",[{"))
+    values = 1 if text.startswith(b'"') else 1 + len(text) - len(text.translate(None, b",[{"))
+    # One emoji makes Python spend four bytes on every character of its string, and of each copy.
+    is_wide = len(text) > SMALL_BODY and (not text.isascii() or b"\\ud" in text or b"\\uD" in text)
+    return values + (len(text) // _WIDE_BYTES if is_wide else 0)
 
 
 def _rough_weight(raw: Raw, schema: Schema) -> int:
