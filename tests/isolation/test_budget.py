@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from cachetools import TTLCache
 
 from hack import ROOT
 from hack.bench.measure import run_once
@@ -12,6 +13,7 @@ from tests.between.build import balancer, changed, deployment, with_metadata
 from tests.isolation.endless import ENDLESS
 from tests.isolation.peers import MEBIBYTE, compact, peak_mb
 from tests.objects import config_map, job, metric, review
+from webhook.server import meter
 
 SHAPES = {"capacity": {"nodes": [{"name": "small", "allocatable": {"cpu": "4", "memory": "8Gi"}}]}}
 BAD_SURGE = {"strategy": {"rollingUpdate": {"maxSurge": "5"}}}
@@ -43,6 +45,20 @@ def test_rules_that_never_end_are_stopped_and_named_while_the_others_judge(tmp_p
         each == {"uid": "review-1", "allowed": True} for each in seen["small"]
     )
     assert seen["seconds"] < 1 and usage.mb < 256
+
+
+def test_a_review_is_not_interrupted_inside_a_shared_cache(monkeypatch):
+    monkeypatch.setattr(meter, "_OUTERMOST", __name__)
+    answers = []
+
+    def tick():
+        answers.append(meter._may_interrupt(sys._getframe(1)))
+        return 0
+
+    TTLCache(1, 1, timer=tick)["key"] = "value"
+    assert answers and not any(answers)
+    tick()
+    assert answers[-1]
 
 
 @pytest.mark.parametrize("filler", [{}, [[[[[[]]]]]], 0], ids=["mappings", "lists", "numbers"])
@@ -98,6 +114,20 @@ def test_a_patch_that_would_be_huge_is_a_warning(server, count, width):
     response = ask(server, body, route="/mutate")
     assert "patch" not in response
     assert "[balancer-percent]" in response["warnings"][0]
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_a_long_string_with_an_emoji_is_not_decoded(server, escaped):
+    body = balancer()
+    body["spec"]["policy"]["proportions"]["targetProportions"] = {"😀" + "~/" * 3_400_000: "100%"}
+    response = server.post("/mutate", json.dumps(review(body), ensure_ascii=escaped).encode()).check()
+    assert "patch" not in response["response"]
+    assert peak_mb(server) < 180  # With room for the watch of a large cluster.
+
+
+def test_such_a_string_in_a_field_that_no_rule_reads_changes_nothing(server):
+    plain = changed(deployment(), **BAD_SURGE)
+    assert ask(server, plain | {"data": "😀" + "a" * 3_000_000}) == ask(server, plain)
 
 
 def test_a_flood_of_one_rules_faults_hides_no_other_rules(server):

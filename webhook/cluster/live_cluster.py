@@ -1,11 +1,12 @@
 """What one worker remembers about the cluster between reviews."""
 
 import contextlib
+import marshal
 from collections.abc import Callable, Hashable
 from time import monotonic
-from typing import Generic, TypeVar
 
 import gevent
+from cachetools import TTLCache
 from gevent import Greenlet
 
 from webhook.cluster.client import Cluster, ClusterError
@@ -16,32 +17,13 @@ from webhook.cluster.watch import WatchMetrics
 from webhook.engine import Plan
 from webhook.objects.subject import Subject
 
-_T = TypeVar("_T")
 # A deleted object passes for this long. Misses are never kept: a child follows its owner by milliseconds.
 _RECENT_SECONDS = 5
 # However many reviews name an unserved kind, discovery is read at most this often.
 DISCOVERY_PAUSE_SECONDS = 0.15
 # A kind that is no longer served passes for this long, and a new one goes unwatched.
 DISCOVERY_SECONDS = 5
-
-
-class Recent(Generic[_T]):
-    """What a live read found a moment ago."""
-
-    def __init__(self, most: int) -> None:
-        self._most = self._room = most
-        self._found: dict[Hashable, tuple[_T, float]] = {}
-
-    def get(self, key: Hashable) -> _T | None:
-        found = self._found.get(key)
-        return found[0] if found and found[1] > monotonic() else None
-
-    def put(self, key: Hashable, value: _T, size: int = 1) -> None:
-        if size > self._room:
-            self._found.clear()
-            self._room = self._most
-        self._room -= size
-        self._found[key] = value, monotonic() + _RECENT_SECONDS
+_ENTRY_BYTES = 1_000
 
 
 class LiveCluster:
@@ -54,11 +36,10 @@ class LiveCluster:
     ) -> None:
         """It makes no request until a worker runs its chores: `follow`, and the mirror's `refresh_shapes`."""
         self.cluster = cluster
-        self.owners: Recent[bool] = Recent(10_000)
-        # By size in bytes.
-        self.objects: Recent[Subject] = Recent(2 << 20)
+        self.owners = TTLCache[Hashable, bool](10_000, _RECENT_SECONDS)
+        self.objects = TTLCache[Hashable, Subject](2 << 20, _RECENT_SECONDS, getsizeof=_bytes_of)
         # The reads that got 403, by kind and namespace.
-        self.refusals: Recent[bool] = Recent(10_000)
+        self.refusals = TTLCache[Hashable, bool](10_000, _RECENT_SECONDS)
         self.usual_rate, self.bulk_rate = ReadRate(is_bulk=False), ReadRate(is_bulk=True)
         self.excluded_namespaces = excluded_namespaces
         self.discovery: Discovery | None = None
@@ -105,3 +86,7 @@ class LiveCluster:
         if self.discovery is not known or self._plan() is not self._mirror.plan:
             self._mirror.follow(self._plan(), self.discovery)
         return self.discovered_at == self._attempted_at
+
+
+def _bytes_of(subject: Subject) -> int:
+    return _ENTRY_BYTES + len(marshal.dumps(subject.body))

@@ -1,7 +1,7 @@
 """The reader of one review: the watch first, and the API server for what the watch cannot say."""
 
-import marshal
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 
 from webhook.cluster.client import ClusterError
 from webhook.cluster.live_cluster import LiveCluster
@@ -39,7 +39,6 @@ from webhook.rules.model import Stage
 # To confirm a warning, a kind is listed again only in a namespace that has no more of it than this.
 _CHEAP_LISTING = 50
 _PAGE_SIZE = 200
-_ENTRY_BYTES = 1_000
 _BLIND = Reader()
 
 
@@ -156,8 +155,8 @@ class LiveReader(Reader):
         if place not in self._fetched:
             found = self._fetched[place] = self._fetch(*place)
             if isinstance(found, Subject) and kind not in self._mirror.synced:
-                size = _ENTRY_BYTES + len(marshal.dumps(found.body))
-                self._live.objects.put((self._mirror.plan, *place), found, size)
+                with suppress(ValueError):  # It is larger than the whole cache.
+                    self._live.objects[self._mirror.plan, *place] = found
         return self._fetched[place]
 
     def _fetch(self, kind: Kind, namespace: str, name: str) -> Subject | Absent | Unknown:
@@ -191,7 +190,7 @@ class LiveReader(Reader):
             return Lookup(Presence.ABSENT)
         if dig(found[target], "metadata", "uid") != uid:
             return Lookup(Presence.REPLACED)
-        self._live.owners.put((target, uid), True)
+        self._live.owners[target, uid] = True
         return PRESENT
 
 

@@ -81,7 +81,7 @@ class LiveReads:
             except ClusterError as error:
                 if error.status == 403:
                     self.refused.add(key)
-                    self._live.refusals.put(rights[key], True)
+                    self._live.refusals[rights[key]] = True
                 failures.append("forbidden" if error.status in (401, 403) else "error")
 
         pool = Pool(_READS_AT_ONCE)

@@ -37,7 +37,15 @@ _SHARED_VALUES, _LEAST_VALUES = 2 * MOST_VALUES, 8_000
 _PAUSE_SECONDS = 0.0001
 
 # These change what reviews share, or hold a lock, so a review is not interrupted below one of them.
-_INDIVISIBLE = ("gevent", "importlib", "prometheus_client", "threading", "webhook.cluster", __name__)
+_INDIVISIBLE = (
+    "cachetools",
+    "gevent",
+    "importlib",
+    "prometheus_client",
+    "threading",
+    "webhook.cluster",
+    __name__,
+)
 # These call out only while all is in order, so only their own lines are spared.
 _INDIVISIBLE_LINES = ("webhook.cluster.live_reader", "webhook.objects.index")
 _OUTERMOST = "webhook.admission.review"
