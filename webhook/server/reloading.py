@@ -1,13 +1,18 @@
 """Following a file that may change, and keeping the last good version."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from webhook import log
 from webhook.errors import UsageError
 from webhook.server.shared import Published
 
 _POLL_SECONDS = 0.4
+
+
+class _Reading(NamedTuple):
+    content: bytes = b""
+    error: str = ""
 
 
 class Reloader:
@@ -23,16 +28,15 @@ class Reloader:
         self._read = read
         self._target = target
         self._on_failure, self._on_success = on_failure, on_success
-        # What a read gave: the content, or why there is none.
-        self._previous: bytes | str | None = None
-        self._handled: bytes | str | None = None
+        self._previous: _Reading | None = None
+        self._handled: _Reading | None = None
 
     def __call__(self) -> float:
         """Look once. Returns the seconds until the next time."""
         try:
-            seen: bytes | str = self._read()
+            seen = _Reading(self._read())
         except UsageError as error:
-            seen = str(error)
+            seen = _Reading(error=str(error))
         # A file is empty or partial while it is written, and an empty config is a valid one.
         settled, self._previous = seen == self._previous, seen
         if settled and seen != self._handled:
@@ -40,12 +44,12 @@ class Reloader:
             self._apply(seen)
         return _POLL_SECONDS
 
-    def _apply(self, seen: bytes | str) -> None:
+    def _apply(self, seen: _Reading) -> None:
         try:
-            if isinstance(seen, str):
-                raise UsageError(seen)
-            if seen != self._target.content():
-                self._target.publish(seen)
+            if seen.error:
+                raise UsageError(seen.error)
+            if seen.content != self._target.content():
+                self._target.publish(seen.content)
                 log.info(f"{self._what} reloaded")
             self._on_success()
         except UsageError as error:
