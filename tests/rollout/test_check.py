@@ -91,3 +91,22 @@ def test_an_exception_names_the_subject_or_a_related_object(check, named):
 def test_exempt_objects_are_counted(check):
     report = check({"exempt": {"namespaces": ["a"]}}, [*inside("a", JOB), *inside("b", JOB)])
     assert (report["objects"], report["exempt"], outcomes(report)) == (2, 1, [("b", "fix")])
+
+
+@pytest.mark.parametrize(
+    ("written", "name", "words"),
+    [(None, "*", "give -n"), ("${NS}", "*", "is a variable"), (None, "other", None), ("b", "*", None)],
+)
+def test_an_exception_that_an_unknown_namespace_may_match_is_pointed_out(check, written, name, words):
+    exception = {"rule": "job-*", "namespace": "a", "name": name, "reason": "why"}
+    report = check({"exceptions": [exception]}, inside(written, JOB) if written else [JOB])
+    told = [each["reason"] for each in report["skipped"] if "exception" in each["reason"]]
+    assert len(report["findings"]) == 1
+    assert [words in each for each in told] == ([True] if words else [])
+
+
+def test_an_override_that_a_variable_may_match_is_pointed_out(check):
+    by_name = {"overrides": [{"namespaces": ["a"], "rules": {"job-*": "deny"}}]}
+    assert "is a variable" in notes(check(by_name, inside("${NS}", JOB)))
+    assert "is a variable" in notes(check(BY_LABEL, [*inside("a", JOB), namespace("a", stage="${STAGE}")]))
+    assert not notes(check(BY_LABEL, [*inside("a", JOB), namespace("a", team="${TEAM}")]))

@@ -153,10 +153,18 @@ def test_an_exception_holds_through_its_last_day_and_then_says_so():
     assert "exception expired on 2027-03-31" in finding.message
 
 
-def test_an_exception_for_a_cronjob_covers_its_jobs():
-    mutate = engine(exceptions=[{"rule": RULE, "kind": "CronJob", "name": "nightly", "reason": "why"}]).mutate
+@pytest.mark.parametrize(
+    ("api_version", "kind"),
+    [
+        ("batch/v1", "CronJob"),
+        ("apps.kruise.io/v1alpha1", "AdvancedCronJob"),
+        ("keda.sh/v1alpha1", "ScaledJob"),
+    ],
+)
+def test_an_exception_for_a_workload_covers_its_jobs(api_version, kind):
+    mutate = engine(exceptions=[{"rule": RULE, "kind": kind, "name": "nightly", "reason": "why"}]).mutate
     for name, expected in (("nightly", []), ("hourly", ["fix"])):
-        owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": name, "uid": "a", "controller": True}
+        owner = {"apiVersion": api_version, "kind": kind, "name": name, "uid": "a", "controller": True}
         assert outcomes(mutate(too_parallel(name=f"{name}-1", ownerReferences=[owner]), Facts())) == expected
 
 

@@ -8,13 +8,18 @@ from functools import lru_cache, partial
 from webhook.config import Excuse, RuleException
 from webhook.engine.findings import Finding
 from webhook.engine.patterns import ByPattern
-from webhook.kube.kinds import CRON_JOB, JOB, SCALE
+from webhook.kube.kinds import SCALE
 from webhook.kube.values import dig, text
+from webhook.kube.variables import is_variable
 from webhook.rules.facts import Facts
 from webhook.rules.model import Rule, Subject
 from webhook.rules.scaling.subresource import scaled_kind
 
 _LONGEST_REMEMBERED = 400
+_NO_NAMESPACE = "an exception names a namespace, and the object names none, so it is not excepted; give -n"
+_VARIABLE = (
+    "an exception names a namespace, and the object's is a variable, so it is not excepted; fill it in"
+)
 _ByName = ByPattern[list[RuleException]]
 
 
@@ -22,10 +27,15 @@ class Exceptions:
     def __init__(self, exceptions: Sequence[RuleException], rules: Sequence[Rule]) -> None:
         # By rule, then namespace, then name.
         self._index: dict[str, ByPattern[_ByName]] = {}
+        # By rule, then name: those that need a namespace.
+        self._namespaced: dict[str, _ByName] = {}
         for exception in exceptions:
             for rule in (each for each in rules if fnmatchcase(each.id, exception.rule)):
                 by_namespace = self._index.setdefault(rule.id, ByPattern(partial(ByPattern, list)))
                 by_namespace[exception.namespace or "*"][exception.name].append(exception)
+                by_name = self._namespaced.setdefault(rule.id, ByPattern(list))
+                if exception.namespace:
+                    by_name[exception.name].append(exception)
         # An object's findings come together, and a controller repeats its write.
         self._recent = lru_cache(maxsize=1024)(self._excuses)
 
@@ -43,11 +53,23 @@ class Exceptions:
             is_short = len(namespace) + len(kind) + len(name) <= _LONGEST_REMEMBERED
             excuses += (self._recent if is_short else self._excuses)(finding.rule, namespace, kind, name)
         if not excuses:
+            if not subject.is_cluster_scoped and (not namespace or is_variable(namespace)):
+                self._note_unknown_namespace(finding, subject, facts)
             return finding
         excuse = max(excuses, key=_longest_lasting)
         if excuse.until is None or facts.now is None or facts.now.date() <= excuse.until:
             return finding._replace(excuse=excuse, patch=(), note="" if finding.patch else finding.note)
         return finding._replace(expired=excuse.until)
+
+    def _note_unknown_namespace(self, finding: Finding, subject: Subject, facts: Facts) -> None:
+        """Admission will know the namespace, and may then except what `check` does not."""
+        if any(
+            exception.kind in (None, kind)
+            for kind, name in _parties(finding, subject, facts)
+            for exceptions in self._namespaced[finding.rule].matching(name)
+            for exception in exceptions
+        ):
+            facts.trace.skipped[finding.rule, _VARIABLE if subject.namespace else _NO_NAMESPACE] = None
 
     def _excuses(self, rule_id: str, namespace: str, kind: str, name: str) -> list[Excuse]:
         return [
@@ -67,7 +89,7 @@ def _parties(finding: Finding, subject: Subject, facts: Facts) -> Iterable[tuple
     """The kind and name of the subject and its related objects. A Scale stands for its workload."""
     kind = (subject.kind == SCALE and scaled_kind(subject, facts)) or subject.kind
     yield kind.name, subject.name or text(dig(subject.body, "metadata", "generateName"))
-    # A CronJob's fault is met again in each of its Jobs, whose names change.
-    if subject.kind == JOB and (owner := subject.controller) and owner.kind == CRON_JOB.name:
-        yield CRON_JOB.name, owner.name
+    # A workload's fault is met again in those that it makes, such as a CronJob's Jobs, whose names change.
+    if (owner := subject.controller) and facts.workload_kinds.is_child(subject.kind, [owner]):
+        yield owner.kind, owner.name
     yield from ((each.kind.name, each.name) for each in finding.related)

@@ -10,6 +10,7 @@ from webhook.engine.patterns import ByPattern
 from webhook.engine.plan import NAMESPACE
 from webhook.kube.selectors import read_labels
 from webhook.kube.values import dig
+from webhook.kube.variables import is_variable
 from webhook.objects.reader import Reader
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Rule, Subject
@@ -22,6 +23,7 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 _MOST_REMEMBERED = 20_000
 _LONGEST_NAME = 63
 _NO_NAMESPACE = "objects that name no namespace match no entry of `overrides`; give -n"
+_VARIABLE = "a namespace's name or label is a variable, so `overrides` may match otherwise; fill it in first"
 _NO_LABELS = "the labels of some namespaces are unknown, so they match no `namespaceLabels`; "
 _NOT_IN_INPUT = _NO_LABELS + "add each Namespace to the input, or use --cluster"
 _NOT_IN_CLUSTER = _NO_LABELS + "each must exist, and this account must be allowed to get it"
@@ -57,7 +59,9 @@ class _Namespace:
     """The overrides that match a namespace's name, and the settings for the labels that it last had."""
 
     candidates: list[int]
-    needs_labels: bool
+    # The keys of the labels that they ask for.
+    keys: set[str]
+    is_variable: bool
     labels: _Labels | None = None
     settings: Settings | None = None
 
@@ -83,12 +87,16 @@ class SettingsFinder:
             facts.trace.skipped[ANY_RULE, _NO_NAMESPACE] = None
             return self.base
         known = self._namespaces.get(name) or self._learn(name)
-        if known.needs_labels:
+        if known.is_variable:
+            facts.trace.skipped[ANY_RULE, _VARIABLE] = None
+        if known.keys:
             labels = namespace_labels(facts.reader.seen_from(subject), name)
             if labels is None:
                 facts.trace.undecided.add(ANY_RULE)
                 facts.trace.skipped[ANY_RULE, _NOT_IN_CLUSTER if facts.has_cluster else _NOT_IN_INPUT] = None
                 return self._settings(self._matches(known.candidates, name, None, is_admission))
+            if not is_admission and any(is_variable(labels.get(key)) for key in known.keys):
+                facts.trace.skipped[ANY_RULE, _VARIABLE] = None
             if labels != known.labels:
                 known.labels, known.settings = labels, None
         if known.settings is None:
@@ -99,10 +107,8 @@ class SettingsFinder:
         if len(self._namespaces) >= _MOST_REMEMBERED:
             self._namespaces.clear()
         candidates = sorted({index for indexes in self._by_pattern.matching(name) for index in indexes})
-        needs_labels = any(
-            self._config.overrides[index].labels.keys() - {_NAME_LABEL} for index in candidates
-        )
-        found = _Namespace(candidates, needs_labels)
+        keys = {key for index in candidates for key in self._config.overrides[index].labels} - {_NAME_LABEL}
+        found = _Namespace(candidates, keys, is_variable(name))
         if len(name) <= _LONGEST_NAME:
             self._namespaces[name] = found
         return found
