@@ -35,6 +35,10 @@ class Entry:
     def is_null(self) -> bool:
         return self._node.tag.endswith(":null")
 
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self._node, yaml.SequenceNode)
+
     def text(self) -> str:
         if not isinstance(self._node, yaml.ScalarNode):
             self.fail("expected a single value")
@@ -54,7 +58,7 @@ class Entry:
     def items(self) -> list["Entry"]:
         if self.is_null:
             return []
-        if not isinstance(self._node, yaml.SequenceNode):
+        if not self.is_list:
             self.fail("expected a list, such as [a, b]")
         return [self._at(node, f"{self._path}[{index}]") for index, node in enumerate(self._node.value)]
 
@@ -66,7 +70,7 @@ class Entry:
         own: dict[str, Entry] = {}
         for key, value in self._pairs():
             if key._node.tag.endswith(":merge"):
-                for source in value.items() if isinstance(value._node, yaml.SequenceNode) else [value]:
+                for source in value.items() if value.is_list else [value]:
                     merged = source.fields(known, what) | merged
                 continue
             name = key.text() if known is None else known(key) if callable(known) else key.choice(what, known)

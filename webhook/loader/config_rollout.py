@@ -41,7 +41,12 @@ def read_modes(section: Entry) -> dict[str, Mode]:
 
 
 def read_override(entry: Entry) -> Override:
-    fields = entry.given(("namespaces", "namespaceLabels", "enforce", "profile", "rules"))
+    written = entry.fields(("namespaces", "namespaceLabels", "enforce", "profile", "rules"))
+    for name in ("namespaces", "namespaceLabels"):
+        # This is what remains when the last item is commented out.
+        if name in written and written[name].is_null:
+            written[name].fail("it is empty, which would widen the entry; fill it in, or remove the entry")
+    fields = {name: value for name, value in written.items() if not value.is_null}
     labels = _labels(fields["namespaceLabels"]) if "namespaceLabels" in fields else {}
     if "namespaces" not in fields and not labels:
         entry.fail('it does not say where it applies; add namespaces, such as ["shop-*"], or namespaceLabels')
@@ -60,6 +65,9 @@ def read_exception(entry: Entry) -> RuleException:
         entry.fail("rule is missing; name a rule or a pattern, such as rule: pdb-blocks-drain")
     if "reason" not in fields or not (reason := " ".join(fields["reason"].text().split())):
         entry.fail("reason is missing; say why, such as reason: one instance, moved by hand")
+    for name in ("rule", "namespace", "kind", "name"):
+        if name in fields and fields[name].is_list:
+            fields[name].fail(f"expected one {name}, not a list; write an exception for each")
     # An empty value is refused, since leaving it out would widen the exception.
     return RuleException(
         _rule_pattern(fields["rule"]),
@@ -119,9 +127,10 @@ def _labels(section: Entry) -> dict[str, str]:
 def _kind(entry: Entry) -> str:
     if not _KIND.fullmatch(kind := entry.text()):
         known = sorted(each.name for each in IS_NAMESPACED)
+        by_initials = [name for name in known if re.sub("[a-z]", "", name) == kind.upper()]
+        hint = did_you_mean(by_initials[0] if len(by_initials) == 1 else kind, known)
         entry.fail(
-            f"{quote(kind)} is not a kind{did_you_mean(kind, known)}; "
-            "write one as in a manifest, such as PodDisruptionBudget"
+            f"{quote(kind)} is not a kind{hint}; write one as in a manifest, such as PodDisruptionBudget"
         )
     return kind
 
