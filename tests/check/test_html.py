@@ -121,6 +121,11 @@ def test_a_link_keeps_the_filter(page, sample):
     assert visible(page, "#findings h3") == ["team identity"]
 
 
+def test_the_link_of_a_team_with_no_findings_shows_none(page, sample):
+    page.open(f"{sample}#group=spotless")
+    assert visible(page, "#findings .empty, #findings .item") == ["Nothing here matches the filter."]
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_it_is_legible_on_a_phone(page, sample, scheme):
     page.open(sample, width=320, scheme=scheme)

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
 from xml.etree import ElementTree
@@ -167,6 +168,15 @@ def test_markdown_fits_a_comment_and_keeps_the_denials(text):
     assert "**deny** `gravest" in written
     listed = len(re.findall(r"^- \*\*", written, re.MULTILINE))
     assert f"*{1_001 - listed:,} more left out" in written
+
+
+def test_a_full_comment_has_something_for_each_team():
+    report = report_of("short", 2_000)
+    report.group_by = "team"
+    report.findings = [replace(entry, group=f"t{n // 50}") for n, entry in enumerate(report.findings)]
+    written = markdown(report)
+    assert "more left out" in written
+    assert len(re.findall(r"^### .*`t\d+`$", written, re.MULTILINE)) == 40
 
 
 def test_check_imports_only_the_format_that_it_prints(check):

@@ -1,8 +1,9 @@
 """Markdown that fits a pull request comment."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import TypeVar
 
 from webhook.kube.paths import format_path
@@ -43,8 +44,14 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
 
 
 def _findings(report: Report, room: int) -> str:
-    """Denials are chosen first, so that no number of warnings can push one out."""
-    gravest_first = sorted(report.findings, key=lambda entry: OUTCOMES.index(entry.finding.outcome))
+    """Denials are chosen first, and groups take turns, so that neither warnings nor one team fill it."""
+    turns: defaultdict[tuple[str, str], Iterator[int]] = defaultdict(count)
+
+    def rank(entry: Entry) -> tuple[int, int]:
+        outcome = entry.finding.outcome
+        return OUTCOMES.index(outcome), next(turns[outcome, entry.group])
+
+    gravest_first = sorted(report.findings, key=rank)
     title = "New findings" if report.comparison else "Findings"
     by_heading: dict[str, list[str]] = {}
     for entry in gravest_first:
@@ -99,17 +106,17 @@ def _section(title: str, items: Sequence[_Item], describe: Callable[[_Item], str
     return f"\n### {title}\n\n{_as_many_as_fit(lines, len(items))}" if items else ""
 
 
-def _as_many_as_fit(lines: Iterable[str], count: int) -> str:
+def _as_many_as_fit(lines: Iterable[str], total: int) -> str:
     text = ""
     for shown, line in enumerate(lines):
         if len(text) + len(line) > _ROOM_FOR_A_SECTION:
-            return text + _left_out(count - shown)
+            return text + _left_out(total - shown)
         text += line
     return text
 
 
-def _left_out(count: int) -> str:
-    return f"\n*{count:,} more left out to fit a comment; `-o html` shows all.*\n" if count else ""
+def _left_out(number: int) -> str:
+    return f"\n*{number:,} more left out to fit a comment; `-o html` shows all.*\n" if number else ""
 
 
 def _code(value: str) -> str:

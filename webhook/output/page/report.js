@@ -95,7 +95,12 @@ function setUpFilter(form) {
   function restore() {
     const stored = new URLSearchParams(location.hash.slice(1));
     if (!fields.some((field) => stored.has(field))) return;
-    for (const field of fields) form.elements[field].value = stored.get(field) ?? "";
+    for (const field of fields) {
+      const [control, value] = [form.elements[field], stored.get(field) ?? ""];
+      control.value = value;
+      // A team with no findings is not among the choices, and its link must not show everyone else's.
+      if (control.options && control.value !== value) control.add(new Option(value, value, false, true));
+    }
   }
 
   form.addEventListener("input", applyAndRemember);
