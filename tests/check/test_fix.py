@@ -70,6 +70,13 @@ spec:
     «¦apiVersion: apps/v1
     »kind: Deployment
 """
+SCALED_OBJECT = """\
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: queue}
+spec:
+  scaleTargetRef: {apiVersion: «extensions/v1beta1¦apps/v1», name: queue}
+"""
 BUDGET = """\
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -91,7 +98,7 @@ items:
 - {apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {completions: 1, parallelism: «9¦1»}}
 - {apiVersion: batch/v1, kind: Job, metadata: {name: b}, spec: {parallelism: «0x10¦2», completions: 2}}
 """
-YAML = (CRON_JOB, BALANCER, OWNED, AUTOSCALER, BUDGET, LIST)
+YAML = (CRON_JOB, BALANCER, OWNED, AUTOSCALER, SCALED_OBJECT, BUDGET, LIST)
 ENCODINGS = {
     "utf-8": str.encode,
     "mark": lambda text: text.encode("utf-8-sig"),

@@ -63,6 +63,8 @@ def _api_version(finding: Finding, subject: Subject, facts: Facts, must_scale: b
     if finding.path[-1] != "apiVersion" or type(reference) is not dict:
         return ()
     written, kind = text(reference.get("apiVersion")), text(reference.get("kind"))
+    if not kind and subject.kind == kinds.SCALED_OBJECT and finding.path[0] == "spec":
+        kind = kinds.DEPLOYMENT.name  # KEDA's default
     named = [each for each in WELL_KNOWN.named(kind) if each.kind == kind]
     # Another project's kind of the same name, such as Kruise's StatefulSet, may be what is meant.
     if len({each.group_kind for each in named}) != 1 or not is_built_in_group(written.partition("/")[0]):
