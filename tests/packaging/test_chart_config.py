@@ -1,5 +1,6 @@
 """The chart takes the configs that the webhook takes, and refuses at install those that it would refuse."""
 
+import json
 import re
 from datetime import date
 
@@ -27,6 +28,7 @@ exceptions:
     reason: "one instance: moved by hand"
     until: 2027-03-31
   - {rule: pod-fit, reason: a tool made this date a time, until: 2028-02-29T00:00:00Z}
+exempt: {users: [velero]}
 capacity:
   nodes:
     - {allocatable: {cpu: 3.5, memory: 16Gi, example.com/gpu: 1}, taints: [{key: gpu, effect: NoSchedule}]}
@@ -59,6 +61,30 @@ def test_a_config_means_the_same_after_helm(rendered):
     assert after.workload_kinds.kinds == before.workload_kinds.kinds
     assert [str(each["until"]) for each in yaml.safe_load(text)["exceptions"]] == ["2027-03-31", "2028-02-29"]
     assert after.exceptions[0].excuse.until == date(2027, 3, 31)
+
+
+def test_the_schema_has_exactly_the_keys_that_the_reader_takes():
+    schema, config = json.loads((CHART / "values.schema.json").read_text()), yaml.safe_load(WRITTEN)
+
+    def compare(part, value, path):
+        if "$ref" in part:
+            part = schema["definitions"][part["$ref"].rpartition("/")[2]]
+        if "items" in part:
+            return compare(part["items"], value and value[0], path)
+        if "properties" not in part:
+            return 0
+        assert value, f"add {path} to WRITTEN"
+        assert part["additionalProperties"] is False, path
+        value["stray"] = 1
+        with pytest.raises(UsageError, match='unknown key "stray"') as caught:
+            parse_config(yaml.safe_dump(config), "config")
+        del value["stray"]
+        assert set(str(caught.value).partition("use one of ")[2].split(", ")) == set(part["properties"]), path
+        return 1 + sum(
+            compare(each, value.get(key), f"{path}.{key}") for key, each in part["properties"].items()
+        )
+
+    assert compare(schema["properties"]["config"], config, "config") >= 9
 
 
 @pytest.mark.parametrize(
