@@ -13,7 +13,7 @@ from webhook.kube.variables import variables_in
 from webhook.loader.helm import template_above
 from webhook.loader.kustomize import looks_like_a_patch
 from webhook.loader.source import Source
-from webhook.loader.tree import Item
+from webhook.loader.tree import Item, inside
 from webhook.objects.subject import FileSubject, Origin, RepeatedKey
 from webhook.output.report import Position
 
@@ -102,7 +102,7 @@ class Document:
         for step in path:
             if not places or step not in places:
                 break
-            place, places = places[step], places.get((step,))
+            place, places = places[step], inside(places, step)
         return place
 
 

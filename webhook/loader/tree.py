@@ -18,7 +18,7 @@ MOST_VALUES = 1_000_000
 _MOST_REPEATS = 1_000
 _BATCH_VALUES = 20_000
 
-# Of a mapping or list: the place of each key or index, and under `(key,)` the Places of that value.
+# Of a mapping or list: the place of each key or index. `inside` gives the Places of a nested value.
 Places = dict[Any, Any]
 # A key that is written twice: its path, the place that loses and the place that wins.
 Repeat = tuple[Path, int, int]
@@ -27,6 +27,15 @@ Item = tuple[Any, int, Places | None, list[Repeat]]
 
 MERGE = object()
 NO_KEY = object()
+
+
+def inside(places: Places, step: str | int) -> Places:
+    """The Places of the value at this key or index. A scalar has none.
+
+    They share their parent's dict, under a tuple, which no key of a document can be. A second dict for each
+    mapping would cost time and memory, and `marshal` takes no class of ours.
+    """
+    return places.get((step,)) or {}
 
 
 class PackedItems:
@@ -85,7 +94,7 @@ class Builder:
 
     def root(self) -> Item:
         places = self.frame.places
-        return self.frame.value[0], places[0], places.get((0,)), self._root_repeats
+        return self.frame.value[0], places[0], inside(places, 0), self._root_repeats
 
     def open(self, value: dict[str, Any] | list[Any], place: int, may_shelve: bool = True) -> None:
         if len(self.parents) == DEEPEST:
@@ -135,14 +144,14 @@ class Builder:
             return
         frame.places[step] = place
         if places:
-            frame.places[step,] = places
+            frame.places[step,] = places  # as `inside` reads it
 
     def _merge(self, value: object, places: Places | None) -> None:
         """Unlike in the YAML standard, a merge also replaces the keys that are written above it."""
         frame, places = self.frame, places or {}
         sources = [(value, places)]
         if isinstance(value, list):
-            sources = [(item, places.get((index,), {})) for index, item in enumerate(value)]
+            sources = [(item, inside(places, index)) for index, item in enumerate(value)]
         if frame.merged is None:
             frame.merged = set()
         for source, inner in reversed(sources):
@@ -152,8 +161,8 @@ class Builder:
                 if key in frame.value:
                     self._replace(key, frame.key_place)
                 frame.value[key], frame.places[key] = item, inner[key]
-                if (key,) in inner:
-                    frame.places[key,] = inner[key,]
+                if nested := inside(inner, key):
+                    frame.places[key,] = nested
                 frame.merged.add(key)
         frame.key = NO_KEY
 
