@@ -1,8 +1,7 @@
 """Slips in a manifest that would make the other rules miss something."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from unicodedata import normalize
 
 from webhook.capacity.workloads import WorkloadKinds
 from webhook.kube.discovery import IS_NAMESPACED, WELL_KNOWN, is_built_in_group
@@ -13,14 +12,13 @@ from webhook.objects.subject import FileSubject
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
 from webhook.rules.reads import expand, gather_with_common
+from webhook.text import near_miss as near_miss
 from webhook.text import quote
 
 # Real fields that no rule declares. Add one here when it is taken for a slip of a field that rules read.
 _ALSO_KNOWN: Reads = {
     EVERY_KIND: {"metadata": {"name": ANY, "namespace": ANY}},
 }
-_LONGEST_NAME = 80
-_NO_SEPARATORS = str.maketrans("", "", "-_ ")
 
 
 def typo_rule(others: Sequence[Rule]) -> Rule:
@@ -121,31 +119,3 @@ def _field_slips(value: object, schema: Schema, path: Path) -> Iterator[Violatio
                     f"{quote(key)} is not a field here, so its value has no effect",
                     f"did you mean {quote(meant)}?",
                 )
-
-
-def near_miss(word: str, names: Collection[str]) -> str | None:
-    """The name that differs from `word` only in case, separators and one keystroke; two if it is long."""
-    return _near_miss(word, tuple(names)) if len(word) <= _LONGEST_NAME else None
-
-
-@lru_cache(maxsize=4096)
-def _near_miss(word: str, names: tuple[str, ...]) -> str | None:
-    bare = normalize("NFKC", word).lower().translate(_NO_SEPARATORS)
-    for edits in range(3):
-        for name in names:
-            allowed = 0 if len(name) < 3 else 1 if len(name) < 10 else 2
-            if edits <= allowed and _is_within(bare, name.lower().translate(_NO_SEPARATORS), edits):
-                return name
-    return None
-
-
-def _is_within(first: str, second: str, edits: int) -> bool:
-    """Whether that many letters added, dropped, changed or swapped make them equal."""
-    if first == second or not edits or abs(len(first) - len(second)) > edits:
-        return first == second
-    while first and second and first[0] == second[0]:
-        first, second = first[1:], second[1:]
-    rests = [(first[1:], second), (first, second[1:]), (first[1:], second[1:])]
-    if first[:2] == second[1::-1]:
-        rests.append((first[2:], second[2:]))
-    return any(_is_within(*rest, edits - 1) for rest in rests)
