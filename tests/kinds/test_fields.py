@@ -3,8 +3,9 @@
 import pytest
 
 from tests.between.build import owned
-from tests.kinds.build import custom
+from tests.kinds.build import WEB, custom, pods, rollout
 from tests.rules.cases import changed
+from tests.rules.stages import Stored
 from webhook.config import Config
 from webhook.engine import Engine
 from webhook.kube.paths import format_path
@@ -128,3 +129,31 @@ def test_the_audit_does_not_repeat_a_job_spec_for_each_job(owner, audited):
         assert [each.rule for each in STRICT.judge(child, Facts(), stage)].count(
             "job-parallelism"
         ) == expected
+
+
+def test_a_fault_in_a_template_that_subsets_share_is_told_once():
+    template = changed(
+        pods(), {"spec.containers": [{"name": "a", "resources": {"limits": {"memory": "512"}}}]}
+    )
+    patches = [
+        {"spec": {"containers": [{"name": "a", "resources": {"requests": {"cpu": n}}}]}} for n in (1, 2)
+    ]
+    spec = {
+        "template.deploymentTemplate.spec.template": template,
+        "topology.subsets": [
+            {"name": f"s{n}", "replicas": 1, "patch": each} for n, each in enumerate(patches)
+        ],
+    }
+    assert len(findings(STRICT, UNITED, spec, "quantity-unit")) == 1
+
+
+@pytest.mark.parametrize(
+    ("strategy", "field"), [("canary", "canaryMetadata"), ("blueGreen", "previewMetadata")]
+)
+@pytest.mark.parametrize(("role", "count"), [("new", 0), ("other", 1)])
+def test_a_service_may_select_the_pods_of_a_rollout_under_way(strategy, field, role, count):
+    stored = rollout(strategy={strategy: {field: {"labels": {"role": "new"}}}})
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "new", "namespace": "shop"}}
+    service["spec"] = {"selector": WEB | {"role": role}}
+    facts = Facts(None, Stored(STRICT.plan, [stored], "shop", Stage.AUDIT, True))
+    assert len(STRICT.judge(Subject.of(service), facts, Stage.AUDIT)) == count

@@ -100,6 +100,8 @@ def _judge(step: Step, subject: Subject, facts: Facts, only_changes: bool) -> Se
         faults += _others_faults(step, subject, facts, faults)
     if not faults:
         return ()
+    if len(faults) > 1:  # Several pod templates can be written in one place, as a UnitedDeployment's are.
+        faults = [*{(*fault.violation[:3], fault.stored is None): fault for fault in faults}.values()]
     mode = step.mode
     if step.rule.spans_objects:
         is_spared = facts.stage is Stage.ADMISSION and is_never_denied(subject, facts)

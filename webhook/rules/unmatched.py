@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from webhook.capacity.custom_workloads import UNFORESEEN_LABELS
-from webhook.kube.kinds import POD, POD_DISRUPTION_BUDGET, SERVICE, WORKLOAD
-from webhook.kube.schema import STRING, MapOf
-from webhook.kube.selectors import SELECTOR, Requirement, Selector
+from webhook.kube.kinds import POD, POD_DISRUPTION_BUDGET, ROLLOUT, SERVICE, WORKLOAD
+from webhook.kube.schema import ANY, STRING, MapOf, merge, under
+from webhook.kube.selectors import SELECTOR, Requirement, Selector, read_labels, selects
+from webhook.kube.values import dig
 from webhook.objects.lookups import SelectedBy
 from webhook.objects.reader import Coverage
 from webhook.rules.facts import Facts
@@ -16,7 +17,12 @@ READS: Reads = {
     POD_DISRUPTION_BUDGET: {"spec": {"selector": SELECTOR}},
     SERVICE: {"spec": {"selector": MapOf(STRING), "type": STRING}},
 }
-CONSULTS: Reads = {WORKLOAD: {}}
+# A Rollout's new pods have these labels only until they are promoted.
+_PASSING_LABELS = (
+    ("spec", "strategy", "canary", "canaryMetadata", "labels"),
+    ("spec", "strategy", "blueGreen", "previewMetadata", "labels"),
+)
+CONSULTS: Reads = {WORKLOAD: {}, ROLLOUT: merge(*(under(path, ANY) for path in _PASSING_LABELS))}
 
 _POD_NAME = "statefulset.kubernetes.io/pod-name"
 # Controllers add these to the pods, so a template does not show them.
@@ -53,6 +59,8 @@ def selector_unmatched(subject: Subject, facts: Facts) -> Iterator[Violation]:
     is_matched = not all(map(facts.is_child, templates.items)) and _may_have_the_name(selector, facts)
     if is_matched or templates.coverage is Coverage.BLIND:
         return
+    if _selects_a_rollout_under_way(for_templates, facts):
+        return
     harm = (
         "the Service sends its traffic nowhere" if subject.kind == SERVICE else "the budget protects nothing"
     )
@@ -66,6 +74,14 @@ def selector_unmatched(subject: Subject, facts: Facts) -> Iterator[Violation]:
     else:
         remedy = f"copy the labels of the workload's pods, or delete the {subject.kind.name}"
         yield Violation(("spec", "selector"), problem, remedy)
+
+
+def _selects_a_rollout_under_way(selector: Selector, facts: Facts) -> bool:
+    for rollout in facts.list(ROLLOUT, limit=_MOST_COMPARED).items if facts.may_have(ROLLOUT) else ():
+        for passing in filter(None, (read_labels(dig(rollout.body, *path)) for path in _PASSING_LABELS)):
+            if any(selects(selector, {**pod, **passing}) for pod in facts.handles(rollout).pods):
+                return True
+    return False
 
 
 def _may_have_the_name(selector: Selector, facts: Facts) -> bool:
