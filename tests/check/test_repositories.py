@@ -274,6 +274,15 @@ def test_literal_faults_beside_a_variable_still_show(check, rule, bodies):
     assert rules(check(stream(*bodies), "--complete")) == [rule]
 
 
+@pytest.mark.parametrize(("folder", "expected"), [("web", []), ("other", ["pdb-blocks-drain"])])
+def test_a_neighbour_whose_namespace_is_a_variable_may_be_that_of_its_folder(check, folder, expected):
+    check.write("web/web.yaml", stream(*build.inside("shop", deployment(1), budget(minAvailable=1))))
+    check.write(f"{folder}/scaler.yaml", stream(*build.inside("${NS}", autoscaler())))
+    report = check.report(".", "--complete", "--rule", "pdb-*")
+    assert rules(report) == expected
+    assert expected or "pdb-blocks-drain" in skipped_for_variables(report)
+
+
 def test_where_flux_substitutes_nothing_a_variable_is_text(check):
     annotations = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
     assert rules(check(build.with_metadata(deployment("${N}"), annotations=annotations))) == ["field-type"]

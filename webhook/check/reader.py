@@ -71,6 +71,7 @@ class FileReader(Reader):
         self.variables = Variables(plan)
         # The names of the kinds that have an object which could be any: in one scope, or under None in all.
         self._unidentified: set[tuple[str | None, str]] = set()
+        self._scopes_by_folder: dict[str, set[str]] = {}
 
     def add(self, subject: Subject, variables: Mapping[Path, str]) -> None:
         if variables and subject.origin:
@@ -89,6 +90,8 @@ class FileReader(Reader):
         )
         kept.origin = subject.origin
         self._add_unknown_pods(subject, scope)
+        if subject.namespace:
+            self._scopes_by_folder.setdefault(self._folder_of(subject.origin.file), set()).add(scope)
         earlier = self._index.entry(*place)
         entry = self._index.add(kept, scope)
         if earlier is not None:
@@ -145,7 +148,7 @@ class FileReader(Reader):
         elif self._unidentified and (
             is_variable(namespace) or any((None, kind.name) in self._unidentified for kind in kinds)
         ):
-            gap = gap or _NAMED_BY_VARIABLE
+            gap = VARIABLE if self._may_be_beside(kinds, scope, where) else gap or _NAMED_BY_VARIABLE
         for kind, name, entry in self._index.candidates(kinds, scope, where):
             if (nearest := self._nearest(kind, scope, name, entry)) is None:
                 gap = _AMBIGUOUS
@@ -170,6 +173,15 @@ class FileReader(Reader):
             return f"/{self._folder_of(file)}"
         # Another folder may give the same variable another value.
         return f"{namespace}/{self._folder_of(file)}" if "$" in namespace else namespace
+
+    def _may_be_beside(self, kinds: frozenset[Kind], scope: str, where: Query | None) -> bool:
+        """Whether this folder has a match that only a variable keeps out of the namespace."""
+        return any(
+            True
+            for other in self._scopes_by_folder.get(self._folder_of(self._file), ())
+            if other != scope and "$" in other + scope
+            for _ in self._index.candidates(kinds, other, where)
+        )
 
     def _add_variables(self, subject: Subject, scope: str, variables: Mapping[Path, str]) -> None:
         self.variables.add(subject, scope, variables)
