@@ -93,3 +93,28 @@ def test_a_team_that_may_read_only_its_jobs(still, audit, tmp_path):
     assert [closed in each["message"] for each in result.report["errors"]] == [True]
     assert any("namespaceLabels" in each["reason"] for each in result.report["skipped"])
     assert_one_line_failure(draftmark("audit", "--kubeconfig", team, "--config-from-cluster"), "may not get")
+
+
+def test_a_baseline_outlasts_the_objects_that_controllers_replace(still, audit, tmp_path):
+    name, baseline = still.new_namespace(), tmp_path / "baseline.json"
+    owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "nightly", "uid": "a", "controller": True}
+    flags = "-n", name, "--rule", "job-parallelism"
+
+    def make(minute):
+        generated = {"name": None, "generateName": "load-"}
+        scheduled = {"name": f"nightly-{minute}", "ownerReferences": [owner]}
+        bodies = (
+            job("", each | {"namespace": name}, parallelism=5, completions=2)
+            for each in (generated, scheduled)
+        )
+        return [still.api.create(body).check() for body in bodies]
+
+    first = make(1)
+    audit(*flags, "--write-baseline", baseline)
+    for body in first:
+        still.api.delete(body, propagationPolicy="Background").check()
+    make(2)
+    report = audit(*flags, "--baseline", baseline).report
+    assert (report["findings"], report["baselined"], report["mended"]) == ([], 2, 0)
+    make(3)
+    assert len(audit(*flags, "--baseline", baseline).report["findings"]) == 2

@@ -19,6 +19,7 @@ from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.owners import OWNERS_PATH
 from webhook.kube.values import dig, text
+from webhook.output.coverage import ObjectId
 from webhook.output.report import Audited, Entry, Failure, Report
 from webhook.rules.facts import Facts
 from webhook.rules.field_type import FIELD_TYPE
@@ -150,13 +151,14 @@ def _judge(
         if reader.unknown_owners:
             audit.undecided.add(uid)
             unjudged = [*unjudged, *owner_rules]
-        report.coverage.add(subject, unjudged)
+        lasting = ObjectId.of_stored(subject)
+        report.coverage.add(subject, unjudged, lasting)
         audit.unjudged |= {(rule, uid) for rule in facts.trace.undecided}
         if findings and reader.missing_owners and _has_moved_on(subject, scanned, rereader):
             findings = [finding for finding in findings if finding.path[:2] != OWNERS_PATH]
         for finding in findings:
             identity = subject.api_version, subject.kind.name, place.namespace, place.name, uid
-            entry = Entry(finding, *identity, group=groups.of(subject))
+            entry = Entry(finding, *identity, group=groups.of(subject), lasting_name=lasting.name)
             (report.excepted if finding.excuse else report.findings).append(entry)
     for entries in (report.findings, report.excepted):
         entries.sort(key=lambda entry: (entry.namespace, entry.kind, entry.name))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
+from webhook.kube.kinds import CRON_JOB, JOB
 from webhook.kube.values import dig, text
 from webhook.objects.subject import Subject
 
@@ -21,6 +22,14 @@ class ObjectId(NamedTuple):
         namespace = "" if subject.is_cluster_scoped else subject.namespace or ""
         name = subject.name or text(dig(subject.body, "metadata", "generateName"))
         return cls(namespace, subject.kind.name, subject.kind.group, name)
+
+    @classmethod
+    def of_stored(cls, subject: Subject) -> "ObjectId":
+        """Controllers replace what they make, so a generated name counts only by its fixed start."""
+        start = text(dig(subject.body, "metadata", "generateName"))
+        if subject.kind == JOB and (owner := subject.controller) and owner.is_of(CRON_JOB):
+            start = f"{owner.name}-"
+        return cls.of(subject)._replace(name=start or subject.name)
 
 
 class Scope(NamedTuple):
@@ -41,9 +50,9 @@ class Coverage:
         self._unjudged: dict[ObjectId, frozenset[str]] = {}
         self._shared: dict[frozenset[str], frozenset[str]] = {}
 
-    def add(self, subject: Subject, unjudged: Collection[str] = ()) -> None:
+    def add(self, subject: Subject, unjudged: Collection[str] = (), identity: ObjectId | None = None) -> None:
         """`unjudged` are the rules that gave no verdict on it: they are off there, or lacked something."""
-        identity = ObjectId.of(subject)
+        identity = identity or ObjectId.of(subject)
         self.copies[identity] += 1
         if unjudged:
             self._leave_unjudged(identity, unjudged)

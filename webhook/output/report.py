@@ -46,6 +46,8 @@ class Entry:
     group: str = ""
     # The baseline has this fault, but smaller.
     is_worse: bool = False
+    # What a baseline calls a stored object: `ObjectId.of_stored`.
+    lasting_name: str = ""
 
     def fails(self, fail_on: str) -> bool:
         return fail_on == "warn" or (fail_on == "deny" and self.finding.outcome is Mode.DENY)
@@ -56,7 +58,8 @@ class Entry:
 
     @property
     def subject(self) -> ObjectId:
-        return ObjectId(self.namespace, self.kind, self.api_version.rpartition("/")[0], self.name)
+        group = self.api_version.rpartition("/")[0]
+        return ObjectId(self.namespace, self.kind, group, self.lasting_name or self.name)
 
 
 def title_of(kind: str, namespace: str, name: str) -> str:
