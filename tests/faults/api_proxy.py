@@ -153,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
             with contextlib.suppress(http.client.IncompleteRead, ssl.SSLError):
                 for line in answer:
                     proxy.events_pass.wait(_LONGEST_WAIT)
-                    if json.loads(line)["object"].get("code") == 410:
+                    if line.startswith(b'{"type":"ERROR"') and json.loads(line)["object"]["code"] == 410:
                         proxy.expired.append(read.path)
                     self._send_chunk(line)
         finally:

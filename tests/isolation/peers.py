@@ -39,3 +39,11 @@ def peak_mb(server):
     """The most that any worker has held at once, with the pages that it shares."""
     states = (Path(f"/proc/{pid}/status").read_text() for pid in descendants(server.pid))
     return max(int(re.search(r"VmHWM:\s+(\d+)", state)[1]) for state in states) * 1024 / 1e6
+
+
+def with_deep_fields(body, levels):
+    """As JSON. The API server stores it, though Python cannot write or read it."""
+    entry = {"manager": "deep", "operation": "Update", "apiVersion": body["apiVersion"]}
+    entry |= {"fieldsType": "FieldsV1", "fieldsV1": "DEEP"}
+    marked = body | {"metadata": body["metadata"] | {"managedFields": [entry]}}
+    return compact(marked).replace(b'"DEEP"', b'{"f:a":' * levels + b"{}" + b"}" * levels)

@@ -11,7 +11,7 @@ from hack.bench.measure import run_once
 from hack.cluster import Webhook
 from tests.between.build import balancer, changed, deployment, with_metadata
 from tests.isolation.endless import ENDLESS
-from tests.isolation.peers import MEBIBYTE, compact, peak_mb
+from tests.isolation.peers import MEBIBYTE, compact, peak_mb, with_deep_fields
 from tests.objects import config_map, job, metric, review
 from webhook.server import meter
 
@@ -85,6 +85,14 @@ def test_padding_that_no_rule_reads_changes_nothing(server):
     padded["spec"]["template"]["spec"]["containers"][0]["args"] = ["a,b"] * 500_000
     padded = with_metadata(padded, managedFields=[{}] * 500_000)
     assert ask(server, padded) == ask(server, plain)
+
+
+@pytest.mark.parametrize(("levels", "padding"), [(9_990, 500_000)])
+def test_deep_nesting_changes_nothing(server, levels, padding):
+    plain = changed(deployment(), **BAD_SURGE)
+    deep = with_deep_fields(plain | {"padding": [0] * padding}, levels)
+    body = compact(review(plain, object="OBJECT")).replace(b'"OBJECT"', deep)
+    assert server.post("/validate", body).check()["response"] == ask(server, plain)
 
 
 def test_a_padded_object_may_have_any_type_in_any_field(server):

@@ -1,5 +1,6 @@
 """What reviews can make a replica ask of the real API server."""
 
+import marshal
 import time
 import tracemalloc
 
@@ -8,10 +9,12 @@ import pytest
 from hack.cluster import Webhook, identify, wait_until
 from tests.faults.api_proxy import ApiProxy
 from tests.faults.workloads import budget, workload
-from tests.objects import config_map, metric, review
+from tests.isolation.peers import with_deep_fields
+from tests.objects import config_map, draftmark, metric, review
 from webhook.cluster.client import Cluster
 from webhook.cluster.credentials import Credentials
 from webhook.kube.discovery import WELL_KNOWN
+from webhook.kube.schema import ANY
 
 EXCLUDED = "left-out"
 
@@ -121,3 +124,27 @@ def test_a_list_of_large_objects_comes_in_pages_of_bounded_size(plane):
     finally:
         tracemalloc.stop()
         plane.api.request("DELETE", f"/api/v1/namespaces/{namespace}/configmaps").check()
+
+
+def test_a_deeply_nested_object_blinds_neither_the_watch_nor_an_audit(plane, server):
+    namespace, failures = (
+        plane.new_namespace(),
+        'draftmark_watch_failures_total{kind="deployments.apps",reason="error"}',
+    )
+    path, before = f"/apis/apps/v1/namespaces/{namespace}/deployments", metric(server, failures)
+    try:
+        deep = with_deep_fields(workload(namespace, replicas=3), 9_000).decode()
+        assert plane.kubectl("create", "--raw", path, "-f", "-", input=deep).stdout.count("f:a") >= 9_000
+        wait_until(
+            lambda: "[pdb-blocks-drain]" in server.post("/validate", review(budget(namespace, "80%"))).text,
+            "the watch to show the workload",
+        )
+        assert metric(server, failures) == before
+        audit = draftmark("audit", "--kubeconfig", plane.kubeconfig, "-n", namespace)
+        assert audit.returncode == 0, audit
+        # Also where the deep field is one that is read.
+        cluster, fields = Cluster(Credentials(plane.kubeconfig)), {"metadata": {"managedFields": ANY}}
+        (listed,) = cluster.list(WELL_KNOWN["apps/v1", "Deployment"], fields, namespace)
+        assert marshal.loads(marshal.dumps(listed))["metadata"]["managedFields"]
+    finally:
+        plane.kubectl("delete", "--raw", path)

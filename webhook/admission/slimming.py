@@ -12,6 +12,7 @@ from msgspec import Raw
 
 from webhook.admission.wire import BadReview, Decoder, as_bad_review
 from webhook.engine.budget import Budget, Cut
+from webhook.kube.nesting import at_any_depth
 from webhook.kube.paths import Path, format_path
 from webhook.kube.schema import ANY, Schema
 
@@ -35,15 +36,17 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes 
     allowance = budget.claim_values(min(weight, MOST_VALUES))
     if weight <= allowance:
         return body
-    slimmer = _Slimmer()
+
+    def fit(content: bytes | bytearray) -> tuple[object, list[Path]]:
+        slimmer = _Slimmer()
+        return slimmer.fit(Raw(content), weight, _envelope(decoder), (), allowance)[0], slimmer.cuts
+
     with as_bad_review():
-        kept, _ = slimmer.fit(
-            Raw(body.lstrip() if body[:1].isspace() else body), weight, _envelope(decoder), (), allowance
-        )
-    if outside := [path for path in slimmer.cuts if path[:2] not in _OBJECTS]:
+        kept, cuts = at_any_depth(fit, body.lstrip() if body[:1].isspace() else body)
+    if outside := [path for path in cuts if path[:2] not in _OBJECTS]:
         raise BadReview(f"not an AdmissionReview: {format_path(outside[0]) or 'it'} is too large")
     # One for each field, however many items of a list have it.
-    fields = {tuple(step for step in path if isinstance(step, str)): path for path in slimmer.cuts[::-1]}
+    fields = {tuple(step for step in path if isinstance(step, str)): path for path in cuts[::-1]}
     budget.cuts = [Cut(path[2:], _OBJECTS[str(path[0]), str(path[1])]) for path in fields.values()]
     return msgspec.json.encode(kept)
 

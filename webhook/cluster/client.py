@@ -1,10 +1,11 @@
 """Requests to the API server, as raw JSON: the client's models cost five times as much."""
 
+import marshal
 import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypedDict
 from urllib.parse import quote, urlencode
 
@@ -15,6 +16,7 @@ from kubernetes.client import ApiException
 from webhook.cluster.credentials import Credentials
 from webhook.errors import UsageError
 from webhook.kube.discovery import Resource
+from webhook.kube.nesting import at_any_depth
 from webhook.kube.projection import IDENTITY, projection
 from webhook.kube.schema import Schema, merge
 from webhook.kube.values import Object, dig, mapping, text
@@ -50,9 +52,10 @@ class Answer(NamedTuple):
     content: bytes
     etag: str = ""
 
-    def decode(self, type_: Any = dict) -> Any:
+    def decode(self, type_: Any = dict, to_keep: bool = False) -> Any:
         try:
-            return msgspec.json.decode(self.content, type=type_)
+            decode = _decode_to_keep if to_keep else msgspec.json.decode
+            return at_any_depth(partial(decode, type=type_), self.content)
         except (ValueError, RecursionError) as error:
             raise ClusterError(f"the API server's answer cannot be read: {error}", 200) from None
 
@@ -90,7 +93,7 @@ class Cluster:
             if error.status == 404 and dig(error.body, "details", "name") == name:
                 return None
             raise
-        return _typed(answer.decode(_object_type(_Key(schema))), resource)
+        return _typed(answer.decode(_object_type(_Key(schema)), to_keep=True), resource)
 
     def list(
         self,
@@ -132,7 +135,7 @@ class Cluster:
         headers = {"Accept": _METADATA_LIST if _is_metadata(schema) else JSON}
         options = {**query, "continue": token} if token else query
         answer = self._bounded_page(path_of(resource, namespace), options, headers, size)
-        page = answer.decode(_page_type(_Key(schema)))
+        page = answer.decode(_page_type(_Key(schema)), to_keep=True)
         return Page(
             [_typed(item, resource) for item in page.get("items") or ()],
             text(dig(page, "metadata", "continue")),
@@ -176,7 +179,7 @@ class Cluster:
     def _events(self, stream: Any, resource: Resource, event_type: Any) -> Iterator[tuple[str, Object]]:
         try:
             for line in stream:
-                event = Answer(line).decode(event_type)
+                event = Answer(line).decode(event_type, to_keep=True)
                 if event["type"] == "ERROR":
                     status = Answer(line).decode()["object"]
                     raise ClusterError(text(status.get("message"))[:500], status.get("code", 0), status)
@@ -268,6 +271,16 @@ def path_of(resource: Resource, namespace: str = "", name: str = "") -> str:
     scope = ("namespaces", namespace) if resource.namespaced and namespace else ()
     segments = (root, *resource.api_version.split("/"), *scope, resource.plural, name)
     return "".join("/" + quote(segment, safe="") for segment in segments if segment)
+
+
+def _decode_to_keep(content: bytes, type: Any) -> Any:
+    """Objects are kept marshalled, and Python 3.13 decodes more levels than it can marshal."""
+    value = msgspec.json.decode(content, type=type)
+    try:
+        marshal.dumps(value)
+    except ValueError:
+        raise RecursionError from None
+    return value
 
 
 def _read_at_most(stream: Any, most: int) -> bytes:
