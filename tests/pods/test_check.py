@@ -99,6 +99,42 @@ def test_the_sum_is_worked_out_once(judge, monkeypatch):
     assert len(reads) <= 300
 
 
+@pytest.mark.parametrize("place", ["{copy}/{app}.yaml", "{app}/{copy}/all.yaml", "{app}-{copy}.yaml"])
+def test_copies_in_many_files_do_not_repeat_the_sum(check, monkeypatch, place):
+    check.write("quota.yaml", stream(*inside("shop", quota({"cpu": 10_000}))))
+    for app in range(30):
+        for copy in "ab":
+            bodies = inside("shop", cpus(4, name=f"web-{app}"), cpus(4, name=f"only-{app}-{copy}"))
+            check.write(place.format(app=app, copy=copy), stream(*bodies))
+    read, reads = requests._read_containers, []
+    monkeypatch.setattr(requests, "_read_containers", lambda spec: reads.append(1) or read(spec))
+    assert found(check.report(".")) == []
+    assert 120 <= len(reads) <= 360
+
+
+@pytest.mark.parametrize("place", ["{}/all.yaml", "{}.yaml"])
+def test_each_copy_of_a_neighbour_counts_where_it_is(check, place):
+    check.write("base/all.yaml", stream(*inside("shop", asking(name="api"))))
+    overlays = {"small": (2, "1"), "many": (7, "1"), "large": (2, "2")}
+    for name, (minimum, default) in overlays.items():
+        scaler = autoscaler(minimum, of=target("api"), maxReplicas=minimum)
+        bodies = cpus(5), scaler, quota({"cpu": 8}), limits({"defaultRequest": {"cpu": default}})
+        check.write(place.format(name), stream(*inside("shop", *bodies)))
+    config = check.write("config.json", {"rules": {"quota-fit": "deny"}})
+    report = check.report(".", "--config", config, "--rule", "quota-fit")
+    told = {(each["message"][:6], each["outcome"]) for each in report["findings"] if each["name"] == "web"}
+    assert told == {("1 of 5", "deny"), ("4 of 5", "deny")}
+
+
+def test_a_copy_that_cannot_be_chosen_leaves_the_sum_unknown(check):
+    check.write("team/all.yaml", stream(*inside("shop", quota({"cpu": 8}), cpus(5))))
+    for folder in "ab":
+        check.write(f"{folder}/api.yaml", stream(*inside("shop", cpus(4, name="api"))))
+    report = check.report(".", "--complete")
+    assert [each["name"] for each in report["findings"]] == ["api", "api"]
+    assert "more than once" in str(skipped(report)["quota-fit"])
+
+
 def test_a_pod_in_a_file_is_judged(judge):
     assert found(judge(pod_of(cpus(1), "one"), limits({"max": {"cpu": "500m"}}))) == [("limit-range", "one")]
 

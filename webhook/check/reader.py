@@ -17,7 +17,7 @@ from webhook.kube.variables import is_variable
 from webhook.loader.manifests import STDIN_NAME
 from webhook.objects.index import Entry, Index
 from webhook.objects.lookups import Query, SelectedBy
-from webhook.objects.reader import ABSENT, Absent, Coverage, Listing, Lookup, Reader, Target, Unknown
+from webhook.objects.reader import ABSENT, Absent, Coverage, Listing, Lookup, Name, Reader, Target, Unknown
 from webhook.objects.subject import Subject
 from webhook.rules.model import Stage
 
@@ -35,6 +35,8 @@ _UNKNOWN_KIND = Unknown("a kind that is not known makes some of the pods; declar
 _NAMED_BY_VARIABLE = VARIABLE._replace(coverage=Coverage.PARTIAL)
 # No real Pod has such a name.
 _UNKNOWN_PODS = "/"
+# The folder and the file that one looks from. An empty one is none in particular.
+_View = tuple[str, str]
 
 
 class _Copies:
@@ -45,15 +47,18 @@ class _Copies:
         self._by_folder: dict[str, dict[str, Entry]] = {}
         self.add(first)
 
-    def add(self, entry: Entry) -> None:
-        """As on apply, a file's last one counts."""
+    def add(self, entry: Entry) -> list[_View]:
+        """As on apply, a file's last one counts. Returns the views that now see a copy of their own."""
         file = entry.origin.file if entry.origin else ""
-        self._by_folder.setdefault(self._folder_of(file), {})[file] = entry
+        files = self._by_folder.setdefault(folder := self._folder_of(file), {})
+        files[file] = entry
+        views = [(each, "") for each in {next(iter(self._by_folder)), folder} if len(self._by_folder) > 1]
+        return views + [(folder, each) for each in {next(iter(files)), file} if len(files) > 1]
 
-    def nearest(self, file: str) -> Entry | None:
+    def nearest(self, folder: str, file: str) -> Entry | None:
         """The one in this file, else the only one in its folder, else the only one."""
         everywhere = next(iter(self._by_folder.values())) if len(self._by_folder) == 1 else {}
-        nearby = self._by_folder.get(self._folder_of(file)) or everywhere
+        nearby = self._by_folder.get(folder) or everywhere
         return nearby.get(file) or (next(iter(nearby.values())) if len(nearby) == 1 else None)
 
 
@@ -63,11 +68,14 @@ class FileReader(Reader):
         self._needs = plan.needs(Stage.CHECK)
         self._index = Index(plan.workload_kinds)
         self._copies: dict[tuple[Kind, str, str], _Copies] = {}
-        self._scopes_with_copies: set[str] = set()
+        # By scope and view, the objects that look different from the next wider one.
+        self._own_copies: dict[tuple[str, _View], dict[Name, None]] = {}
         self._is_complete = is_complete
         self._folder_of = cache(_folder)
         # The file of the object under review.
         self._file = ""
+        # From `wider`: the view that holds for some kinds in place of that file's.
+        self._wider: tuple[_View, frozenset[Kind]] | None = None
         self.variables = Variables(plan)
         # The names of the kinds that have an object which could be any: in one scope, or under None in all.
         self._unidentified: set[tuple[str | None, str]] = set()
@@ -95,22 +103,24 @@ class FileReader(Reader):
         earlier = self._index.entry(*place)
         entry = self._index.add(kept, scope)
         if earlier is not None:
-            self._scopes_with_copies.add(scope)
-            (
-                self._copies.get(place) or self._copies.setdefault(place, _Copies(earlier, self._folder_of))
-            ).add(entry)
+            if place not in self._copies:
+                self._copies[place] = _Copies(earlier, self._folder_of)
+            for view in self._copies[place].add(entry):
+                self._own_copies.setdefault((scope, view), {})[subject.kind, subject.name] = None
 
     def seen_from(self, subject: Subject) -> "FileReader":
         file = subject.origin.file if subject.origin else ""
-        if file == self._file:
-            return self
-        reader = object.__new__(FileReader)  # `copy` takes ten times as long.
-        reader.__dict__ = self.__dict__ | {"_file": file}
-        return reader
+        return self if file == self._file else self._with(_file=file)
 
     def scope_of(self, subject: Subject) -> Hashable:
         scope = self._scope(subject.namespace, self._file)
-        return (scope, self._file) if scope in self._scopes_with_copies else scope
+        return self._narrowest(scope) or scope
+
+    def wider(self, subject: Subject, kinds: frozenset[Kind]) -> "tuple[FileReader, Collection[Name]] | None":
+        if not (place := self._narrowest(self._scope(subject.namespace, self._file))):
+            return None
+        folder, file = place[1]
+        return self._with(_wider=((folder if file else "", ""), kinds)), self._own_copies[place]
 
     def has(self, kind: Kind, namespace: str | None, name: str) -> bool:
         return self._index.entry(kind, self._scope(namespace, self._file), name) is not None
@@ -167,6 +177,11 @@ class FileReader(Reader):
     def names(self, kind: Kind, namespace: str | None) -> Collection[str]:
         return self._index.names(kind, self._scope(namespace, self._file))
 
+    def _with(self, **changes: object) -> "FileReader":
+        reader = object.__new__(FileReader)  # `copy` takes ten times as long.
+        reader.__dict__ = self.__dict__ | changes
+        return reader
+
     def _scope(self, namespace: str | None, file: str) -> str:
         """Objects that name no namespace belong with their folder or stream. No namespace has a slash."""
         if namespace is None:
@@ -199,7 +214,20 @@ class FileReader(Reader):
 
     def _nearest(self, kind: Kind, scope: str, name: str, entry: Entry) -> Entry | None:
         copies = self._copies.get((kind, scope, name)) if self._copies else None
-        return copies.nearest(self._file) if copies else entry
+        if copies is None:
+            return entry
+        if self._wider and kind in self._wider[1]:
+            return copies.nearest(*self._wider[0])
+        return copies.nearest(self._folder_of(self._file), self._file)
+
+    def _narrowest(self, scope: str) -> tuple[str, _View] | None:
+        """This view, or else its folder's, if it has copies of its own."""
+        if not self._own_copies:
+            return None
+        view = self._wider[0] if self._wider else (self._folder_of(self._file), self._file)
+        return next(
+            (each for each in ((scope, view), (scope, (view[0], ""))) if each in self._own_copies), None
+        )
 
 
 class AppliedReader(Reader):
@@ -216,6 +244,10 @@ class AppliedReader(Reader):
 
     def scope_of(self, subject: Subject) -> Hashable:
         return self._files.scope_of(subject)
+
+    def wider(self, subject: Subject, kinds: frozenset[Kind]) -> tuple[Reader, Collection[Name]] | None:
+        found = self._files.wider(subject, kinds)
+        return (AppliedReader(found[0], self._stored, self._defined), found[1]) if found else None
 
     def without_files(self) -> Reader:
         return self._stored

@@ -10,6 +10,9 @@ from webhook.kube.nodes import NodeShape
 from webhook.objects.lookups import Query
 from webhook.objects.subject import Subject
 
+# An object, within its namespace.
+Name = tuple[Kind, str]
+
 
 class Absent:
     """There is certainly no such object."""
@@ -137,6 +140,13 @@ class Reader:
     def scope_of(self, subject: Subject) -> Hashable:
         """Equal for objects that have the same neighbours."""
         return subject.namespace
+
+    def wider(self, subject: Subject, kinds: frozenset[Kind]) -> "tuple[Reader, Collection[Name]] | None":
+        """Where a file or its folder has its own copies of some objects: the view from outside, and those.
+
+        Only these kinds look different in it.
+        """
+        return None
 
     def without_files(self) -> "Reader | None":
         """Where files are judged over a cluster, that cluster as it is stored."""

@@ -19,6 +19,7 @@ from webhook.objects.reader import (
     Coverage,
     Listing,
     Lookup,
+    Name,
     NoReader,
     Reader,
     Target,
@@ -97,6 +98,18 @@ class Facts:
         """The same facts without the write under review."""
         return self._with(self.reader.without_files() or self.reader, self._subject.old)
 
+    def aside(self) -> Self:
+        """The same facts with no object under review and a trace of their own, for work that many share."""
+        nobody = Subject({}, "", Kind("", ""), self._subject.namespace)
+        facts = self._with(self.reader, nobody if self._stand_in is self._subject else None)
+        facts._subject, facts.trace = nobody, Trace(self.trace.rule)
+        return facts
+
+    def wider(self, kinds: frozenset[Kind]) -> tuple[Self, Collection[Name]] | None:
+        """The facts as they look from outside the subject's file or folder, and the objects that differ."""
+        found = self.reader.wider(self._subject, kinds)
+        return (self._with(found[0], self._stand_in), found[1]) if found else None
+
     def fresh(self, thorough: bool) -> Self | None:
         """The same facts read again; None if they cannot be out of date."""
         reader = self.reader.fresh(thorough)
@@ -154,6 +167,11 @@ class Facts:
         self.trace.skipped[self.trace.rule, why] = None
         if may_miss:
             self.trace.undecided.add(self.trace.rule)
+
+    def doubt(self, why: str) -> None:
+        """Like `skip`, and what the rule does find only warns."""
+        self.trace.doubts += 1
+        self.skip(why)
 
     def workloads(self, subject: Subject) -> Sequence[Workload]:
         """The object's pod templates, each with its count."""

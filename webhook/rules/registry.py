@@ -24,10 +24,10 @@ from webhook.rules.pods import (
     quotas,
     references,
     rollouts,
+    running,
     spread,
     templates,
     units,
-    usage,
 )
 from webhook.rules.scaling import conflicts, metrics
 from webhook.rules.scaling import targets as scaled
@@ -152,7 +152,7 @@ _NEWER_RULES = (
         WARN,
         quotas.READS,
         consults=covered.CONSULTS,
-        looks_up=usage.LOOKS_UP,
+        looks_up=running.LOOKS_UP,
         affected=quotas.affected,
         idle_without=frozenset({RESOURCE_QUOTA}),
     ),

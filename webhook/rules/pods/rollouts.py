@@ -11,7 +11,7 @@ from webhook.kube.schema import ANY, merge, under
 from webhook.kube.values import dig, mapping
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Subject, Violation
-from webhook.rules.pods import covered, spread, usage
+from webhook.rules.pods import covered, running, spread, usage
 from webhook.rules.pods.quotas import at_cap, describe, was_held_back
 from webhook.rules.pods.templates import as_scaled, driven, shown, templates
 from webhook.rules.pods.usage import Room, tight_rooms
@@ -27,7 +27,7 @@ READS: Reads = {
     )
 }
 CONSULTS: Reads = covered.CONSULTS
-LOOKS_UP: Reads = {**usage.LOOKS_UP, **spread.LOOKS_UP}
+LOOKS_UP: Reads = {**running.LOOKS_UP, **spread.LOOKS_UP}
 
 _DEFAULT = "25%"
 _REMEDY = "set strategy.rollingUpdate.maxUnavailable: 1"

@@ -1,0 +1,61 @@
+"""The pods that a stored workload has today, which a quota's status counts already."""
+
+from webhook.capacity.quotas import Quota
+from webhook.capacity.replicas import pod_count
+from webhook.kube import kinds
+from webhook.kube.schema import ANY, Schema
+from webhook.kube.values import dig, mapping, mappings
+from webhook.objects.lookups import SelectedBy
+from webhook.rules import admitted
+from webhook.rules.facts import Facts
+from webhook.rules.model import Reads, Subject
+from webhook.rules.pods.covered import Pods, covered, pods_of
+
+# The field of its status in which a kind counts its pods.
+_COUNTS = {
+    kinds.DEPLOYMENT: "replicas",
+    kinds.REPLICA_SET: "replicas",
+    kinds.REPLICATION_CONTROLLER: "replicas",
+    kinds.STATEFUL_SET: "replicas",
+    kinds.DAEMON_SET: "currentNumberScheduled",
+    kinds.JOB: "active",
+}
+# These say so when they cannot make a pod. Until then, a count that is short is only late.
+_REPORT_FAILURE = (kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER)
+_CONDITIONS: dict[str, Schema] = {"conditions": [{"type": ANY}]}
+LOOKS_UP: Reads = {
+    **{
+        kind: {"status": {field: ANY, **(_CONDITIONS if kind in _REPORT_FAILURE else {})}}
+        for kind, field in _COUNTS.items()
+    },
+    **admitted.LOOKS_UP,
+}
+
+
+def running_pods(stored: Subject, quota: Quota, facts: Facts) -> list[Pods]:
+    """The pods of a stored workload that the quota counts, even if today's limits would refuse them."""
+    found = []
+    for holder in _replica_sets(stored, facts) or (stored,):
+        for each in pods_of(holder, facts.workloads(holder), facts, keep=False, or_refused=True):
+            found.append(each._replace(number=_count(holder, each.number)))
+    return [each for each in covered(quota, found, facts) if each.number]
+
+
+def _replica_sets(owner: Subject, facts: Facts) -> list[Subject]:
+    """In a rollout, a Deployment has pods of several sizes."""
+    if owner.kind != kinds.DEPLOYMENT or not (selector := facts.handles(owner).selector):
+        return []
+    return [
+        each
+        for each in facts.list(kinds.REPLICA_SET, SelectedBy(selector)).items
+        if (controller := each.controller) and controller.is_of(owner.kind) and controller.name == owner.name
+    ]
+
+
+def _count(stored: Subject, wanted: int) -> int:
+    status = mapping(stored.body.get("status"))
+    if stored.kind not in _COUNTS:
+        return wanted
+    counted = pod_count(status.get(_COUNTS[stored.kind]), 0)
+    has_failed = any(dig(each, "type") == "ReplicaFailure" for _, each in mappings(status.get("conditions")))
+    return max(counted, wanted) if stored.kind in _REPORT_FAILURE and not has_failed else counted
