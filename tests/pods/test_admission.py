@@ -5,7 +5,7 @@ import pytest
 from hack import cluster
 from hack.cluster import identify, wait_until
 from hack.cluster.install import CONFIGURATIONS
-from tests.between.build import autoscaler, inside, owned
+from tests.between.build import autoscaler, changed, inside, job, owned
 from tests.between.live import Namespace, denial, silence, warning
 from tests.pods.build import RULES, apart, asking, cpus, limits, quota, scope
 
@@ -65,6 +65,43 @@ def test_smaller_pods_do_not_help_a_rollout_into_a_full_quota(shop):
     smaller = shop.patch(cpus(2), {"spec": {"template": cpus(2, "500m")["spec"]["template"]}})
     assert "never finishes" in warning(smaller, "rollout-stuck")
     silence(shop.patch(cpus(2), {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}))
+
+
+def test_pods_of_an_earlier_template_are_not_taken_for_others(shop):
+    def template(cpu):
+        return {"spec": {"template": cpus(3, cpu)["spec"]["template"]}}
+
+    policies = {"podManagementPolicy": "Parallel", "updateStrategy": {"type": "OnDelete"}}
+    api, web = shop.plane.api, shop.own(changed(cpus(3, "2"), **policies) | {"kind": "StatefulSet"})
+    shop.store(quota({"cpu": 6}))
+    wait_for_use(shop, {"cpu": "0"})
+    shop.store(web)
+    wait_for_use(shop, {"cpu": "6"})
+    api.patch(web, template("1")).check()
+    silence(shop.patch(web, template("1500m")))
+
+
+def test_a_cron_job_holds_only_the_pods_of_its_jobs(shop):
+    spec = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job(1)["spec"]}}
+    shop.store(quota({"pods": 2}))
+    wait_for_use(shop, {"pods": "0"})
+    nightly, _ = shop.store(identify("batch/v1", "CronJob", "nightly") | {"spec": spec}, cpus(1))
+    wait_for_use(shop, {"pods": "1"})
+    more = shop.patch(nightly, {"spec": {"jobTemplate": {"spec": {"parallelism": 2}}}})
+    assert "1 of 2 pods fit" in warning(more, FIT)
+    shop.store(owned(job(1), nightly))
+    wait_for_use(shop, {"pods": "2"})
+    wait_until(lambda: "other pods take 1" in warning(more, FIT), "its Job's pod to be counted")
+
+
+def test_scaling_up_pods_that_are_refused_is_told(shop):
+    shop.store(asking(2), quota({"cpu": 4}))
+    assert "the pods that this adds" in warning(shop.scale(asking(), 3), FIT)
+    silence(shop.scale(asking(), 1))
+
+
+def test_a_class_that_the_object_does_not_name_stays_private(shop):
+    assert '"high"' not in warning(shop.create(asking(priorityClassName="hihg")), "pod-reference")
 
 
 def test_the_default_class_and_the_overhead_come_from_the_cluster(shop):

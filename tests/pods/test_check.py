@@ -145,6 +145,25 @@ def test_an_autoscalers_minimum_counts_and_its_maximum_is_its_own_fault(judge):
     assert found(judge(cpus(None), autoscaler(2), quota({"cpu": 4}))) == [("quota-fit", "auto")]
 
 
+def test_the_remedy_names_the_field_that_sets_the_count(judge):
+    def told(*bodies):
+        (finding,) = (each for each in judge(*bodies, quota({"cpu": 4}))["findings"] if each["name"] == "web")
+        return finding["message"] + finding.get("remedy", "")
+
+    assert 'lower minReplicas of HorizontalPodAutoscaler "auto" to 4' in told(cpus(None), autoscaler(6))
+    assert 'lower maxReplicas of HorizontalPodAutoscaler "auto" to 4' in told(cpus(20), autoscaler(2))
+    assert "other pods alone need 9" in told(cpus(1), cpus(9, name="api"))
+
+
+def test_a_deployment_that_a_rollout_takes_over_from_is_not_counted(judge):
+    def rollout(**reference):
+        spec = {"replicas": 4, "workloadRef": target() | reference}
+        return identify("argoproj.io/v1alpha1", "Rollout", "canary") | {"spec": spec}
+
+    assert found(judge(cpus(4), rollout(scaleDown="onsuccess"), quota({"cpu": 6}))) == []
+    assert found(judge(cpus(4), rollout(), quota({"cpu": 6})), "quota-fit") == ["canary", "web"]
+
+
 def test_an_autoscaler_on_a_balancer_is_held_to_all_its_targets(judge):
     zones = [cpus(1, name=name, labels=SHOP) for name in ("web", "spare")]
     finding = only(judge(*zones, balancer(), autoscaler(of=ON_BALANCER), quota({"cpu": 8})), "quota-fit")

@@ -9,9 +9,14 @@ from webhook.capacity.workloads import Workload
 from webhook.kube.nodes import HOSTNAME, NODE_NAME, NodeShape
 from webhook.kube.paths import Path
 from webhook.kube.selectors import Selector
-from webhook.kube.values import dig, mappings, text
+from webhook.kube.values import dig, items, mappings, text
 
 _TERMS = ("affinity", "podAntiAffinity", REQUIRED)
+# Labels that a controller adds, with one value for all the pods of a template.
+_REVISIONS = (
+    *("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"),
+    *("controller-uid", "batch.kubernetes.io/controller-uid"),
+)
 
 
 class Apart(NamedTuple):
@@ -28,6 +33,12 @@ def self_repelling(workload: Workload, namespace: str) -> Iterator[Apart]:
     for index, term in mappings(dig(workload.pod_spec, *_TERMS)):
         labels = workload.labels()
         shunned = read_anti_affinity_term(term, namespace, labels)
+        # A controller may give each pod or group its own value, as with an index.
+        if any(
+            each not in labels and each not in _REVISIONS
+            for each in map(text, items(term.get("matchLabelKeys")))
+        ):
+            continue
         if shunned and shunned.covers(namespace, labels) and (key := text(term.get("topologyKey"))):
             yield Apart((*_TERMS, index), key, bool(term.get("matchLabelKeys")))
 

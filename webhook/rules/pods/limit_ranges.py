@@ -22,7 +22,7 @@ from webhook.objects.reader import Coverage
 from webhook.rules import admitted
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Subject, Violation
-from webhook.rules.pods.templates import role, shown, stored_workloads, to_be_admitted
+from webhook.rules.pods.templates import refusal, role, shown, stored_workloads, to_be_admitted
 from webhook.text import listed, plain, quote
 
 POD_FIELDS: Schema = merge(
@@ -31,8 +31,6 @@ POD_FIELDS: Schema = merge(
 )
 READS: Reads = {WORKLOAD: {"spec": POD_FIELDS}}
 CONSULTS: Reads = {LIMIT_RANGE: LIMIT_RANGE_FIELDS}
-
-_REFUSED = "so the API server refuses the pod"
 
 
 def limit_range(subject: Subject, facts: Facts) -> Iterator[Violation]:
@@ -55,34 +53,39 @@ def limit_range(subject: Subject, facts: Facts) -> Iterator[Violation]:
     for workload in (each for each in workloads if not each.loan):
         pod = admitted.admitted_pod(workload, facts)
         if pod.is_refused:
-            yield from _faults(workload, pod, pod.outcomes[0])
+            yield from _faults(workload, pod, pod.outcomes[0], refusal(subject, facts))
         elif len(pod.ranges) > 1:
             for outcome in [each for each in pod.outcomes if refuses(each, pod.ranges)][:1]:
-                yield from (_by_chance(each, pod) for each in _faults(workload, pod, outcome))
+                faults = _faults(workload, pod, outcome, refusal(subject, facts))
+                yield from (_by_chance(each, pod) for each in faults)
 
 
 def affected(subject: Subject, facts: Facts) -> Iterable[Subject]:
     return stored_workloads(facts)
 
 
-def _faults(workload: Workload, pod: admitted.AdmittedPod, outcome: PodResources) -> Iterator[Violation]:
+def _faults(
+    workload: Workload, pod: admitted.AdmittedPod, outcome: PodResources, harm: str
+) -> Iterator[Violation]:
     def placed(violation: Violation) -> Violation:
         return violation._replace(
             path=(*workload.pod_path, *violation.path),
             key=(role(workload), violation.key),
+            # Renaming a container adds no fault.
+            alias=(role(workload), violation.alias),
             # A fault gets worse when its workload begins to want pods.
             size=violation.size + bool(workload.wanted.pods),
         )
 
     invalid = list(contradictions(outcome))
-    yield from (placed(_invalid(each, pod)) for each in invalid)
+    yield from (placed(_invalid(each, pod, harm)) for each in invalid)
     told = {(each.container and each.container.path, each.resource) for each in invalid}
     written = {each.path: each for each in outcome.written}
     for source, bounds in zip(pod.limit_ranges, pod.ranges, strict=True):
         for breach in breaches(outcome, bounds):
             place = breach.container.path if breach.container else None
             if (place, breach.bound.resource) not in told:
-                yield placed(_breach(breach, written[place] if place else None, source, outcome, pod))
+                yield placed(_breach(breach, written[place] if place else None, source, outcome, pod, harm))
 
 
 def _breach(
@@ -91,6 +94,7 @@ def _breach(
     source: Subject,
     outcome: PodResources,
     pod: admitted.AdmittedPod,
+    harm: str,
 ) -> Violation:
     bound, container, side, amount, _ = breach
     resource, noun = plain(bound.resource), side.removesuffix("s")
@@ -125,16 +129,17 @@ def _breach(
     )
     return Violation(
         _path(written, side, bound.resource),
-        f"{problem}, {_REFUSED}{admitted.UNLESS_DEFAULTED if is_curable else ''}",
+        f"{problem}, {harm}{admitted.UNLESS_DEFAULTED if is_curable else ''}",
         f"{remedy}, or change the LimitRange",
         key=(source.name, container and container.name, bound.field, bound.resource),
+        alias=(source.name, bound.is_per_pod, bound.field, bound.resource),
         size=breach.excess,
         advisory=is_curable,
         related=(source.at("spec", "limits", bound.position, bound.field),),
     )
 
 
-def _invalid(fault: Contradiction, pod: admitted.AdmittedPod) -> Violation:
+def _invalid(fault: Contradiction, pod: admitted.AdmittedPod, harm: str) -> Violation:
     container, name, amount, ceiling, is_pod_level = fault
     resource, has, most = plain(name), shown(name, amount), shown(name, ceiling or 0)
     pairs = zip(pod.limit_ranges, pod.ranges, strict=True)
@@ -154,16 +159,27 @@ def _invalid(fault: Contradiction, pod: admitted.AdmittedPod) -> Violation:
         problem = (
             f"{who} requests {resource} {has}, and {giver} gives it a default limit of {most}, below that"
         )
+        if (highest := _highest(name, pod)) is not None and amount > highest:
+            problem = f"{problem}, and no limit may be above the max of {shown(name, highest)}"
+            remedy = f"set resources.requests.{resource} to {most} or less, or change the LimitRange"
     else:
         problem = f"{who} requests {resource} {has}, and {giver} gives it a different default limit, {most}"
         remedy = f"set resources.limits.{resource} to {has}"
     return Violation(
         (*(container.path if container else ()), "resources"),
-        f"{problem}, {_REFUSED}",
+        f"{problem}, {harm}",
         remedy,
         key=(container and container.name, name),
+        alias=name,
         size=abs(amount - (ceiling or 0)),
         related=tuple(each.at("spec", "limits") for each in sources),
+    )
+
+
+def _highest(resource: str, pod: admitted.AdmittedPod) -> int | None:
+    bounds = (bound for each in pod.ranges for bound in each.bounds)
+    return min(
+        (each.amount for each in bounds if (each.field, each.resource) == ("max", resource)), default=None
     )
 
 

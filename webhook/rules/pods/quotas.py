@@ -1,6 +1,6 @@
 """Pods that a ResourceQuota keeps out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from webhook.capacity.quotas import BEST_EFFORT, PODS, Cap, Quota, read_quota
 from webhook.kube import kinds
@@ -15,6 +15,7 @@ from webhook.rules.pods.covered import POD_FIELDS, Pods, covered, pods_of, quota
 from webhook.rules.pods.templates import (
     as_scaled,
     driven,
+    refusal,
     role,
     shown,
     stored_workloads,
@@ -24,6 +25,7 @@ from webhook.rules.pods.templates import (
 from webhook.rules.pods.usage import Room, has_ample_room, tight_rooms
 from webhook.rules.scaling import metrics
 from webhook.rules.scaling.scalers import AUTOSCALER_FIELDS, AUTOSCALERS, SCALERS, scalers_in
+from webhook.rules.scaling.subresource import scale_field
 from webhook.rules.scaling.targets import find_target
 from webhook.text import listed, plain, quote
 
@@ -51,9 +53,12 @@ def quota_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
         workloads, set_by = as_scaled(subject, facts)
         pods = pods_of(subject, workloads, facts)
         if lacking := [each for source, quota in found for each in _lacking(source, quota, pods, facts)]:
-            yield from lacking
+            hidden = _hidden_by_a_limit_range(subject, found, facts)
+            yield from (each._replace(lenient=each.size <= hidden.get(each.key, 0)) for each in lacking)
         elif rooms := _short_rooms(found, pods, facts):
-            violation = _shortage(rooms, _count_path(rooms[0].pods), set_by)
+            path = _count_path(rooms[0].pods)
+            count = _scaled_count(set_by) if set_by else _field(subject, path, facts)
+            violation = _shortage(rooms, path, set_by, count)
             yield violation._replace(lenient=violation.lenient or was_held_back(subject, found, facts))
 
 
@@ -84,11 +89,22 @@ def was_held_back(subject: Subject, found: _Quotas, facts: Facts) -> bool:
     return len(pods) < len(old) or any(any(_lacking(*each, pods, facts)) for each in found)
 
 
+def _hidden_by_a_limit_range(subject: Subject, found: _Quotas, facts: Facts) -> dict[Hashable, int]:
+    """What the stored version lacked too, by key and size, though a LimitRange refused its pods first."""
+    if subject.old is None:
+        return {}
+    pods = pods_of(subject.old, facts.workloads(subject.old), facts, or_refused=True)
+    refused = [each for each in pods if each.pod.is_refused]
+    return {fault.key: fault.size for each in found for fault in _lacking(*each, refused, facts)}
+
+
 def describe(room: Room) -> str:
     """`each requests cpu 1, and quota team allows 4`."""
     cap, quota = room.cap, f"quota {plain(room.quota.name)}"
     allows = f"{quota} allows {shown(cap.resource, cap.hard)}"
     taken = f", of which other pods take {shown(cap.resource, room.others)}" if room.others else ""
+    if room.others > cap.hard:
+        taken = f", while other pods alone need {shown(cap.resource, room.others)}"
     if cap.side == PODS:
         return f"{allows} {'pod' if allows.endswith(' 1') else 'pods'}{taken}"
     sizes = {each.each_takes(cap) for each in room.pods}
@@ -111,6 +127,9 @@ def _at_its_maximum(subject: Subject, facts: Facts) -> Iterator[Violation]:
             continue
         if not isinstance(target := find_target(scaler, facts), Subject):
             continue
+        # Unlike KEDA, it leaves a workload that is at 0 alone.
+        if subject.kind == kinds.HORIZONTAL_POD_AUTOSCALER and _is_parked(target, facts):
+            continue
         scaled = under_scale(target, scaler.maximum, facts)
         pods = [each for owner, workloads in scaled for each in pods_of(owner, workloads, facts)]
         # Pods that can never start are their workload's fault.
@@ -119,8 +138,22 @@ def _at_its_maximum(subject: Subject, facts: Facts) -> Iterator[Violation]:
         if rooms := _short_rooms(found, pods, facts):
             parts = [each.owner.at(*each.workload.pod_path) for each in pods]
             parts += [target.at("spec", "targets")] if target.kind == kinds.BALANCER else []
-            violation = _shortage(rooms, scaler.maximum_path, parts)
-            yield violation._replace(problem=f"at this maximum for {target.title}, {violation.problem}")
+            violation = _shortage(
+                rooms, scaler.maximum_path, parts, _field(subject, scaler.maximum_path, facts)
+            )
+            yield violation._replace(
+                problem=f"at this maximum for {target.title}, {violation.problem}",
+                lenient=violation.lenient or was_held_back(target, found, facts),
+            )
+
+
+def _is_parked(target: Subject, facts: Facts) -> bool:
+    return integer(dig(target.body, *scale_field(target.kind, facts))) == 0
+
+
+def _field(subject: Subject, path: Path, facts: Facts) -> str:
+    """How a remedy names a count. It may be told at a write to another object."""
+    return "it" if facts.is_under_review(subject) else f"its {path[-1]}"
 
 
 def _lacking(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) -> Iterator[Violation]:
@@ -137,10 +170,10 @@ def _lacking(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) 
                 else (*each.workload.pod_path, *path, "resources"),
                 f"container {quote(name)} has no {listed(fields, 'or')}, "
                 f"which quota {plain(source.name)} demands of every container, "
-                "so the API server refuses the pod"
-                f"{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
+                f"{refusal(each.owner, facts)}{admitted.UNLESS_DEFAULTED if is_unseen else ''}",
                 f"set {listed(f'resources.{field}' for field in fields)}, or add a LimitRange with defaults",
                 key=(role(each.workload), source.name, name),
+                alias=(role(each.workload), source.name, *fields),
                 # It also gets worse when its workload begins to want pods.
                 size=len(fields) + bool(each.number),
                 advisory=is_unseen,
@@ -165,11 +198,19 @@ def _short_rooms(found: _Quotas, pods: Sequence[Pods], facts: Facts) -> list[Roo
     return rooms
 
 
+def _scaled_count(set_by: Sequence[Related]) -> str:
+    """Empty under a Balancer, whose count is not this workload's."""
+    scaler = set_by[0]
+    return (
+        f"{scaler.path[-1]} of {scaler.kind.name} {quote(scaler.name)}" if scaler.kind in AUTOSCALERS else ""
+    )
+
+
 def _count_path(pods: Sequence[Pods]) -> Path:
     return pods[0].workload.wanted.path or pods[0].workload.pod_path
 
 
-def _shortage(rooms: Sequence[Room], path: Path, parts: Sequence[Related]) -> Violation:
+def _shortage(rooms: Sequence[Room], path: Path, parts: Sequence[Related], count: str) -> Violation:
     room = rooms[0]
     fitting, wanted, first = room.fitting(), room.wanted, room.pods[0]
     alone = min(rooms, key=lambda each: each.fitting(alone=True) - each.wanted)
@@ -181,13 +222,15 @@ def _shortage(rooms: Sequence[Room], path: Path, parts: Sequence[Related]) -> Vi
     lower = fitting // max(1, first.workload.wanted.pods_each)
     is_direct = len(room.pods) == 1 and first.workload.wanted.path and not first.workload.wanted.per_node
     noun = "replicas" if is_direct and not is_elastic and first.workload.wanted.pods_each == 1 else "pods"
-    remedies = [f"lower it to {lower}"] if lower and is_direct else []
+    remedies = [f"lower {count} to {lower}"] if lower and is_direct and count else []
     remedies += [] if room.cap.side == PODS else [f"lower the {room.cap.side}"]
     remedies += [f"raise the quota's {plain(room.cap.name)} to {shown(room.cap.resource, needed)}"]
+    refused = "the rest" if fitting else "every pod"
+    refused += " that comes after those" if room.others > room.cap.hard else ""
     return Violation(
         path,
         f"{fitting} of {wanted} {noun} fit: {describe(room)}, so the API server refuses "
-        f"{'the rest' if fitting else 'every pod'}{admitted.UNLESS_DEFAULTED if is_curable else ''}",
+        f"{refused}{admitted.UNLESS_DEFAULTED if is_curable else ''}",
         listed(remedies, "or"),
         key=bool(excess),
         size=excess or wanted - fitting,

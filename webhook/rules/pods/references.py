@@ -94,7 +94,9 @@ def pod_reference(subject: Subject, facts: Facts) -> Iterator[Violation]:
             continue
         if kind == CLAIM and _comes_from_a_template(name, facts):
             continue
-        near = closest_name(name, facts.names(kind))
+        # Whoever writes to a namespace may have no right to know the cluster's classes.
+        is_private = is_admission and kind in (PRIORITY_CLASS, RUNTIME_CLASS)
+        near = None if is_private else closest_name(name, facts.names(kind))
         yield Violation(
             path,
             f"{kind.name} {quote(name)} does not exist{' yet' if is_admission else ''}"

@@ -47,7 +47,7 @@ def rollout_stuck(subject: Subject, facts: Facts) -> Iterator[Violation]:
     found = covered.quotas(facts, is_needed=True)
     if found and usage.has_ample_room(subject, found, facts):
         found = ()
-    if not (found or spread.keeps_apart(own[0])) or dig(subject.body, *_STRATEGY, "type") == "Recreate":
+    if not (found or spread.keeps_apart(own[0])):
         return
     (workload, *_), set_by = as_scaled(subject, facts)
     if not (why := _why_none_leaves(subject, workload.wanted.pods)):
@@ -69,6 +69,8 @@ def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
 
 def _why_none_leaves(subject: Subject, replicas: int) -> str:
     """Empty if an old pod may leave first. With no surge either, the controller lets one go."""
+    if dig(subject.body, *_STRATEGY, "type") == "Recreate":
+        return ""
     rolling = mapping(dig(subject.body, *_STRATEGY, "rollingUpdate"))
     surge, unavailable = (
         _DEFAULT if rolling.get(field) is None else rolling[field] for field in ("maxSurge", "maxUnavailable")
@@ -125,9 +127,14 @@ def _peak(room: Room) -> int:
 
 
 def _was_too_large(subject: Subject, room: Room, facts: Facts) -> bool:
-    """The stored replicas did not even fit, so this write is a repair."""
-    old = covered.pods_of(subject.old, facts.workloads(subject.old), facts) if subject.old else ()
-    return sum(each.number * each.each_takes(room.cap) for each in old) > room.cap.hard
+    """The stored replicas did not fit, or were stuck behind a shortage, so this write adds no fault."""
+    if subject.old is None:
+        return False
+    for old in covered.pods_of(subject.old, facts.workloads(subject.old), facts):
+        surge = bool(_why_none_leaves(subject.old, old.number))
+        if (old.number + surge) * old.each_takes(room.cap) > room.cap.hard:
+            return True
+    return False
 
 
 def _no_place(subject: Subject, workload: Workload, facts: Facts) -> Iterator[Violation]:

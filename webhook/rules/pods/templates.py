@@ -1,6 +1,7 @@
 """Which pod templates these rules judge, and at how many replicas."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 from webhook.capacity.workloads import Workload
 from webhook.kube.kinds import BALANCER, POD
@@ -52,13 +53,24 @@ def as_scaled(subject: Subject, facts: Facts) -> tuple[Sequence[Workload], tuple
     """The templates at the count that its scalers leave it with, and those scalers if that is not its own."""
     own, least = templates(subject, facts), fewest(subject, facts)
     if not (own and least.set_by):
-        return own, ()
+        # A Deployment that a Rollout takes over from is left with no pods.
+        return (own if not own or any(each.wanted.pods for each in least.workloads) else least.workloads), ()
     pods, fewest_pods = (sum(each.wanted.pods for each in found) for found in (own, least.workloads))
     if pods < fewest_pods or (pods > fewest_pods and least.set_by[-1].kind == BALANCER):
         return least.workloads, least.set_by
     if (integer(dig(subject.body, *scale_field(subject.kind, facts))) or 0) > least.ceiling:
-        return at_replicas(subject, least.ceiling, facts), least.set_by
+        minimum = least.set_by[0]
+        maximum = minimum._replace(path=("spec", str(minimum.path[-1]).replace("min", "max")))
+        return at_replicas(subject, least.ceiling, facts), (maximum,)
     return own, ()
+
+
+def refusal(subject: Subject, facts: Facts) -> str:
+    """Ends the problem of a pod that cannot get in. A stored fault is told again to whoever scales up."""
+    old = subject.old and sum(each.wanted.pods for each in facts.workloads(subject.old))
+    if old and sum(each.wanted.pods for each in facts.workloads(subject)) > old:
+        return "so the API server refuses the pods that this adds"
+    return "so the API server refuses the pod"
 
 
 def under_scale(target: Subject, replicas: int, facts: Facts) -> Iterator[tuple[Subject, Sequence[Workload]]]:
@@ -85,5 +97,10 @@ def _targets(scaler: Subject, facts: Facts) -> Iterator[Subject]:
 
 def shown(resource: str, nanos: int) -> str:
     """An amount as a quantity, exact even where it is a fraction of a byte."""
+    if nanos % NANO and resource != "cpu":
+        # As it was most likely written: 0.3Gi.
+        for suffix, size in (("Gi", NANO << 30), ("Mi", NANO << 20)):
+            if nanos * 1000 % size == 0:
+                return f"{Decimal(nanos * 1000 // size) / 1000}{suffix}"
     unit = "cpu" if nanos % NANO else resource
     return format_amount(unit, scheduler_units(unit, nanos))

@@ -18,6 +18,8 @@ from webhook.text import quote
 READS: Reads = {WORKLOAD: {"spec": POD_QUANTITIES}}
 
 _LEAST_MEMORY = 100_000 * NANO
+# Up to here, a bare number more likely stands for gibibytes.
+_MOST_GIBIBYTES = 32 * NANO
 _WITH_A_WRONG_UNIT = re.compile(r"\+?([0-9.]+)(?:[mun]|Ki)")
 
 
@@ -32,10 +34,11 @@ def quantity_unit(subject: Subject, facts: Facts) -> Iterator[Violation]:
             harm = "no container can start under it" if "limits" in path else "it reserves next to nothing"
             size = f"{nanos / NANO:g}"
             meant = match[1] if (match := _WITH_A_WRONG_UNIT.fullmatch(str(written))) else size
+            larger = f", or {meant}Gi" if meant == size and nanos <= _MOST_GIBIBYTES else ""
             yield Violation(
                 (*workload.pod_path, *path),
                 f"{quote(written)} is {size} {'byte' if nanos == NANO else 'bytes'} of memory, so {harm}",
-                f"write {meant}Mi if you mean mebibytes",
+                f"write {meant}Mi if you mean mebibytes{larger}",
                 key=(role(workload), path[-2], nanos),
                 lenient=is_never_denied(subject, facts),
             )

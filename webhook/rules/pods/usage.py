@@ -9,7 +9,7 @@ from webhook.rules.facts import Facts
 from webhook.rules.model import Stage, Subject
 from webhook.rules.pods import tally
 from webhook.rules.pods.covered import Pods
-from webhook.rules.pods.running import running_pods
+from webhook.rules.pods.running import has_older_pods, running_pods
 from webhook.rules.pods.templates import templates
 from webhook.rules.scaling.counts import fewest
 
@@ -71,7 +71,7 @@ def _has_ample_room(subject: Subject, found: Sequence[tuple[Subject, Quota]], fa
 
 def tight_rooms(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Facts) -> Iterator[Room]:
     """The caps that may have no room for these pods and one more of each. The quota must cover them."""
-    running, planned = None, tally.planned(source, quota, facts)
+    running, is_known, planned = None, True, tally.planned(source, quota, facts)
     for cap in quota.caps:
         need = sum([(each.number + 1) * cap.taken_by(each.pod.resources) for each in pods])
         used = quota.used.get(cap.name)
@@ -80,10 +80,11 @@ def tight_rooms(source: Subject, quota: Quota, pods: Sequence[Pods], facts: Fact
             continue
         owners = {(each.owner.kind, each.owner.name): each.owner for each in pods}
         if running is None:
-            stored = (_stored(owner, facts) for owner in owners.values()) if quota.used else ()
-            running = [each for owner in stored if owner for each in running_pods(owner, quota, facts)]
+            stored = [each for owner in owners.values() if quota.used and (each := _stored(owner, facts))]
+            running = [each for owner in stored for each in running_pods(owner, quota, facts)]
+            is_known = not any(map(has_older_pods, stored))
         held = sum(each.number * each.each_takes(cap) for each in running)
-        others = max(0, (used or 0) - held) + planned.without(cap, owners)
+        others = (max(0, (used or 0) - held) if is_known else 0) + planned.without(cap, owners)
         yield Room(source, cap, pods, max(0, others), running)
 
 
