@@ -43,7 +43,8 @@ def quota_fit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     the rest of the namespace is the quota's `status.used` less the workload's own pods. In files it is
     the other workloads, without CronJobs. Admission only warns when the quota is short because of others,
     and about a Job that can start some pods. Whoever lowers a quota is told which workloads that breaks,
-    and is never refused. A quota with an unknown scope or an unreadable quantity is left out.
+    and is never refused. A quota with an unknown scope or an unreadable quantity is left out, as is
+    a HorizontalPodAutoscaler whose workload is at 0.
     """
     if subject.kind in AUTOSCALERS:
         yield from _at_its_maximum(subject, facts)

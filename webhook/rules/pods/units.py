@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from webhook.capacity.requests import CONTAINER_LISTS
-from webhook.kube.kinds import WORKLOAD
+from webhook.kube.kinds import POD, WORKLOAD
 from webhook.kube.paths import Path
 from webhook.kube.quantity import NANO, parse_quantity
-from webhook.kube.values import Object, items
+from webhook.kube.values import Object, dig, items
 from webhook.kube.workloads import POD_QUANTITIES
 from webhook.rules.facts import Facts
 from webhook.rules.leniency import is_never_denied
@@ -30,7 +30,9 @@ def quantity_unit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     starts under such a limit, and such a request reserves nothing, so its pod is the first to be evicted.
     """
     for workload in templates(subject, facts):
-        for path, written, nanos in () if workload.loan else _tiny_amounts(workload.pod_spec):
+        for path, written, nanos in (
+            () if workload.loan else _tiny_amounts(workload.pod_spec, subject.kind == POD)
+        ):
             harm = "no container can start under it" if "limits" in path else "it reserves next to nothing"
             size = f"{nanos / NANO:g}"
             meant = match[1] if (match := _WITH_A_WRONG_UNIT.fullmatch(str(written))) else size
@@ -44,7 +46,7 @@ def quantity_unit(subject: Subject, facts: Facts) -> Iterator[Violation]:
             )
 
 
-def _tiny_amounts(spec: Object) -> Iterator[tuple[Path, object, int]]:
+def _tiny_amounts(spec: Object, is_pod: bool) -> Iterator[tuple[Path, object, int]]:
     for field in ("", *CONTAINER_LISTS):
         for index, holder in enumerate(items(spec.get(field)) if field else (spec,)):
             if type(holder) is not dict or type(resources := holder.get("resources")) is not dict:
@@ -52,6 +54,13 @@ def _tiny_amounts(spec: Object) -> Iterator[tuple[Path, object, int]]:
             for side in ("requests", "limits"):
                 if type(amounts := resources.get(side)) is dict and "memory" in amounts:
                     nanos = parse_quantity(amounts["memory"]) or 0
-                    if 0 < nanos < _LEAST_MEMORY:
+                    if not 0 < nanos < _LEAST_MEMORY:
+                        continue
+                    # The API server copies a Pod's limit into a request that nobody wrote.
+                    if not (
+                        is_pod
+                        and side == "requests"
+                        and dig(resources, "limits", "memory") == amounts["memory"]
+                    ):
                         place = (field, index) if field else ()
                         yield (*place, "resources", side, "memory"), amounts["memory"], nanos
