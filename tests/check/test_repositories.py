@@ -28,7 +28,7 @@ REPOSITORY = {
     ".git/config.yaml": "apiVersion: [",
     ".github/workflows/ci.yaml": "on: push\nenv: {A: '${{ vars.A }}'}\n",
     ".vscode/settings.json": '{\n// schemas\n"yaml.schemas": {},}',
-    "ansible/site.yml": "- hosts: {{ hosts }}\n  a: b\n c\n",
+    "ansible/site.yml": "- hosts: {{ hosts }}\n  apiVersions: b\n c\n",
     "apps/base/kustomization.yaml": "resources: [web.yaml]\n",
     "apps/base/web.yaml": stream(deployment(3), budget(maxUnavailable=1)),
     "apps/prod/kustomization.yaml": """\
@@ -45,7 +45,7 @@ patchesStrategicMerge: [../common/balancer.yaml, "kind: Job\\nspec: {}"]
     "charts/shop/Chart.yaml": "apiVersion: v2\nname: shop\n",
     "charts/shop/charts/db/Chart.yaml": "apiVersion: v2\nname: db\n",
     "charts/shop/charts/db/templates/db.yaml": "{{- if .Values.on }}\napiVersion: v1\n",
-    "charts/shop/ci/agent-values.yaml": "kind: DaemonSet\n",
+    "charts/shop/ci/agent-values.yaml": "kind: DaemonSet\nspec: {}\n",
     "charts/shop/crds/job.yaml": JOB,
     "charts/shop/templates/tests/pod.yaml": "apiVersion: v1\nmetadata:\n  {{- include . }}\n",
     "charts/shop/values.yaml": "kind: Deployment\nmetadata: {}\n",
@@ -76,6 +76,8 @@ def test_the_root_of_a_repository(repository):
     assert (report["objects"], report["findings"], report["errors"], report["exit"]) == (3, [], [], 0)
     reasons = {"chartTemplate": 2, "editor": 2, "helmIndex": 1, "noObject": 9, "patch": 3, "unparsable": 3}
     assert (report["passedOverByReason"], report["passedOver"]) == (reasons, 20)
+    assert len(report["passedOverAt"]) == 20
+    assert {"file": "docs/index.yaml", "line": 1, "reason": "helmIndex"} in report["passedOverAt"]
     (line,) = (line for line in repository.run(".").stdout.splitlines() if "Passed over" in line)
     assert all(words in line for words in ("2 chart templates", "2 editor files", "3 kustomize patch"))
 
@@ -90,6 +92,8 @@ def test_the_root_of_a_repository(repository):
         ("apps/no-version.yaml", JOB.replace("apiVersion: batch/v1\n", "")),
         ("apps/misspelt.yaml", "ApiVersion: v1\nkind: [\n"),
         ("apps/pasted.yaml", JOB.replace(":", ":\xa0").replace("\xa0 ", "\xa0")),
+        ("apps/app-values.yaml", JOB.replace("apiVersion: batch/v1\n", "")),
+        ("apps/cut.yaml", JOB.replace("\nspec:", "\n---\nspec:")),
         ("apps/no-mark.yaml", JOB.encode("utf-16-le")),
     ],
 )
@@ -354,3 +358,8 @@ print(*(each.file for each in manifests.load(["."])))
 """
     files = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert files.split() == sorted(f"{number}.yaml" for number in range(200))
+
+
+def test_a_colon_in_a_bare_value_is_named(check):
+    (error,) = check(f"{JOB}note: see: ticket\n")["errors"]
+    assert "put it in quotes" in error["message"]

@@ -75,6 +75,7 @@ class Check:
             elif isinstance(loaded, PassedOver):
                 report.passed_over += 1
                 report.passed_over_by_reason[loaded.reason] += 1
+                report.passed_over_at.append((loaded.file, loaded.line, loaded.reason))
             else:
                 report.errors.append(loaded)
         # A client's connections and an observer's notes cannot be shared with another process.

@@ -1,5 +1,6 @@
 """What Helm writes besides objects."""
 
+import os
 import re
 
 OWN_MESSAGES = (
@@ -30,4 +31,12 @@ def is_repository_index(name: str, data: bytearray) -> bool:
         name.endswith(("index.yaml", "index.json"))
         and _INDEX_ENTRIES.search(data) is not None
         and not (data.startswith(b"kind:") or b"\nkind:" in data)
+    )
+
+
+def is_values(file: str) -> bool:
+    """Such as `values-prod.yaml` or `ci/agent-values.yaml`, in a chart."""
+    folder, name = os.path.split(file)
+    return "values" in name and any(
+        os.path.isfile(os.path.join(folder, above, "Chart.yaml")) for above in ("", os.pardir)
     )

@@ -12,17 +12,16 @@ from typing import Any, BinaryIO
 
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
-from webhook.kube.values import Object, dig, is_blank, text
+from webhook.kube.values import Object, dig, is_blank, mapping, text
 from webhook.loader import helm
 from webhook.loader.document import Document, PackedDocument, Text
 from webhook.loader.files import STDIN, Input, inputs
 from webhook.loader.kustomize import KUSTOMIZATIONS, ListedPatches
 from webhook.loader.source import NOT_TEXT, Source, Unreadable
 from webhook.loader.stream import UNRENDERED, trees
-from webhook.loader.tree import Item, PackedItems, Places, Tree
+from webhook.loader.tree import Item, PackedItems, Places, Tree, inside
 from webhook.output.report import Failure, PassReason
-from webhook.rules.typos import near_miss
-from webhook.text import quote
+from webhook.text import near_miss, quote
 
 __all__ = [
     "NO_OBJECT",
@@ -40,6 +39,8 @@ NO_OBJECT = Failure("no object found; give files with an apiVersion and a kind, 
 _IDENTITY = ("apiVersion", "kind")
 # Helm's and kustomize's own files may have an apiVersion or a kind alone.
 _TOOL_FILES = ("Chart.yaml", "values.yaml", *KUSTOMIZATIONS)
+# Beside an object, a document with one of these is a part of it that a --- has cut off.
+_PARTS = ("metadata", "spec", "data")
 _MOST_FAILURES = 100
 _BASELINE_START = re.compile(rb'\{\s*"version": *\d+,\s*"scope":')
 # From this many files on, the small ones are read by a second process.
@@ -154,7 +155,8 @@ def _load_file(
 
 
 def _load_text(source: Source, in_folder: bool, is_patch: bool) -> Iterator[Loaded]:
-    failures, has_object, stray_line, name = 0, False, None, source.name
+    failures, has_object, name = 0, False, source.name
+    stray_line = cut_line = None
     try:
         for tree in trees(source.data):
             for loaded in _unwrap(tree, source, in_folder, is_patch):
@@ -163,6 +165,8 @@ def _load_text(source: Source, in_folder: bool, is_patch: bool) -> Iterator[Load
                     has_object = True
                 elif isinstance(loaded, PassedOver):
                     stray_line = stray_line or loaded.line
+                    if not is_patch and any(part in mapping(tree.root[0]) for part in _PARTS):
+                        cut_line = cut_line or loaded.line
                 elif (failures := failures + 1) == _MOST_FAILURES:
                     raise Unreadable(f"reading stops here, after {_MOST_FAILURES} errors; mend those first")
     except Unreadable as error:
@@ -175,14 +179,14 @@ def _load_text(source: Source, in_folder: bool, is_patch: bool) -> Iterator[Load
     if has_object and stray_line:
         if helm.starts_with_messages(source.data):
             yield Failure(helm.OWN_MESSAGES, name, stray_line)
-        elif not in_folder:
+        elif cut_line or not in_folder:
             problem = "this document has no apiVersion and no kind, so kubectl refuses it"
-            yield Failure(f"{problem}; is a --- misplaced?", name, stray_line)
+            yield Failure(f"{problem}; is a --- misplaced?", name, cut_line or stray_line)
 
 
 def _mentions_api_version(content: bytes | bytearray) -> bool:
     """In any case, and also in UTF-16 or UTF-32 that lacks its byte order mark."""
-    return b"apiversion" in content.replace(b"\0", b"").lower()
+    return re.search(rb"apiversion(?!s)", content.replace(b"\0", b"").lower()) is not None
 
 
 def _unwrap(tree: Tree, source: Source, in_folder: bool, is_patch: bool) -> Iterator[Loaded]:
@@ -195,7 +199,7 @@ def _unwrap(tree: Tree, source: Source, in_folder: bool, is_patch: bool) -> Iter
     if value is None:
         pass
     elif fault := _identity_fault(value):
-        is_excused = is_patch or os.path.basename(source.name) in _TOOL_FILES
+        is_excused = is_patch or os.path.basename(source.name) in _TOOL_FILES or helm.is_values(source.name)
         if not is_excused and _is_meant_as_manifest(value, in_folder):
             yield Failure(fault, source.name, line(place))
             return
@@ -221,9 +225,9 @@ def _unwrap(tree: Tree, source: Source, in_folder: bool, is_patch: bool) -> Iter
 
 
 def _items(container: Object, place: int, places: Places) -> Iterator[Item]:
-    items, inner = container["items"], places.get(("items",), {})
+    items, inner = container["items"], inside(places, "items")
     if isinstance(items, list):
-        items = [(item, inner[index], inner.get((index,)), []) for index, item in enumerate(items)]
+        items = [(item, inner[index], inside(inner, index), []) for index, item in enumerate(items)]
     elif not isinstance(items, PackedItems):
         is_dropped = items is None and not container["kind"].endswith("List")
         items = [] if is_dropped else [(container, places.get("items", place), None, [])]

@@ -11,6 +11,7 @@ _CAUSES = {
     r"^(?:<{7}|>{7}) ": "it holds a merge conflict; resolve it",
     r"^ *(?:- *|[\w./-]+:)?\xa0": "a no-break space (U+00A0) stands where a space should; type it again",
 }
+_TWO_COLONS = re.compile(r"^[^:#\n]*+: [^:#\n]*+:\s.*\s*\Z", re.MULTILINE)
 
 
 def explain(error: yaml.MarkedYAMLError, lines: str) -> str:
@@ -21,6 +22,8 @@ def explain(error: yaml.MarkedYAMLError, lines: str) -> str:
         for pattern, cause in _CAUSES.items():
             if re.search(pattern, line):
                 return f"not valid YAML: {cause}"
+    if "mapping values are not allowed" in (error.problem or "") and _TWO_COLONS.search(lines):
+        return "not valid YAML: a value holds a colon and a space; put it in quotes"
     return f"not valid YAML: {error.problem} {error.context or ''}".rstrip()
 
 

@@ -20,6 +20,9 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
             "excepted": report.excepted,
             **({"mendedFindings": [*map(_mended, report.comparison.mended)]} if report.comparison else {}),
             "skipped": [skipped._asdict() for skipped in report.skipped] + skipped_kinds,
+            "passedOverAt": [
+                {"file": file, "line": line, "reason": reason} for file, line, reason in report.passed_over_at
+            ],
             "errors": errors(report.errors),
         },
         _finding,

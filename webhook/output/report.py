@@ -183,6 +183,8 @@ class Report:
     skipped_kinds: list[SkippedKind] = field(default_factory=list)
     errors: list[Failure] = field(default_factory=list)
     passed_over: int = 0
+    # Each one's file and line.
+    passed_over_at: list[tuple[str, int, PassReason]] = field(default_factory=list)
     passed_over_by_reason: Counter[PassReason] = field(default_factory=Counter)
     # How many findings `--fix` mended. None without that flag.
     fixed: int | None = None

@@ -12,8 +12,7 @@ from webhook.objects.subject import FileSubject
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Reads, Rule, Stage, Subject, Violation
 from webhook.rules.reads import expand, gather_with_common
-from webhook.text import near_miss as near_miss
-from webhook.text import quote
+from webhook.text import near_miss, quote
 
 # Real fields that no rule declares. Add one here when it is taken for a slip of a field that rules read.
 _ALSO_KNOWN: Reads = {
