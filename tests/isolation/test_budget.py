@@ -102,6 +102,12 @@ def test_a_padded_object_may_have_any_type_in_any_field(server):
     assert "[owner-fields]" in ask(server, body)["status"]["message"]
 
 
+def test_half_a_surrogate_pair_gets_no_padded_object_past(server):
+    plain = changed(deployment(), **BAD_SURGE)
+    body = json.dumps(review(plain | {"data": ["\ud800", "\\udc00", *[0] * 200_000]})).encode()
+    assert server.post("/validate", body).check()["response"] == ask(server, plain)
+
+
 def test_a_padded_job_is_still_clamped(server):
     padded = job(parallelism=5, completions=2)
     padded["spec"]["template"]["spec"]["tolerations"] = [{}] * 1_000_000
