@@ -104,8 +104,9 @@ def test_a_padded_object_may_have_any_type_in_any_field(server):
 
 def test_half_a_surrogate_pair_gets_no_padded_object_past(server):
     plain = changed(deployment(), **BAD_SURGE)
-    body = json.dumps(review(plain | {"data": ["\ud800", "\\udc00", *[0] * 200_000]})).encode()
+    body = json.dumps(review(plain | {"data": ["\ud800" * 1_000_000, "\\udc00", *[0] * 200_000]})).encode()
     assert server.post("/validate", body).check()["response"] == ask(server, plain)
+    assert peak_mb(server) < 180
 
 
 def test_a_padded_job_is_still_clamped(server):

@@ -3,7 +3,6 @@
 Decoded, JSON can take forty times its size, so the limit on bytes is not enough.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypedDict
@@ -27,7 +26,6 @@ _VISIT = 10
 _WIDE_BYTES = 16
 _REQUEST_FIELDS = ("uid", "kind", "resource", "subResource", "namespace", "operation", "dryRun")
 _OBJECTS = {("request", "object"): False, ("request", "oldObject"): True}
-_SURROGATE = re.compile(rb"(?<=\\)u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _MOST_DECODERS = 500
 _decoders: dict[tuple[int, bool], tuple["msgspec.json.Decoder[Any]", Schema]] = {}
 
@@ -43,13 +41,15 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes 
         slimmer = _Slimmer()
         return slimmer.fit(Raw(content), weight, _envelope(decoder), (), allowance)[0], slimmer.cuts
 
-    content = body.lstrip() if body[:1].isspace() else body
-    with as_bad_review():
+    def fit_any_text(content: bytes | bytearray) -> tuple[object, list[Path]]:
         try:
-            kept, cuts = at_any_depth(fit, content)
+            return fit(content)
         except msgspec.DecodeError:
             # The API server passes on half a surrogate pair in a raw field, and msgspec cannot even skip it.
-            kept, cuts = at_any_depth(fit, _SURROGATE.sub(b"ufffd", content))
+            return fit(content.replace(rb"\ud", rb"\uf").replace(rb"\uD", rb"\uf"))
+
+    with as_bad_review():
+        kept, cuts = at_any_depth(fit_any_text, body.lstrip() if body[:1].isspace() else body)
     if outside := [path for path in cuts if path[:2] not in _OBJECTS]:
         raise BadReview(f"not an AdmissionReview: {format_path(outside[0]) or 'it'} is too large")
     # One for each field, however many items of a list have it.
