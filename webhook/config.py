@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
+from webhook.capacity.declared import Capacity
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.workloads import WorkloadKinds
-from webhook.kube.nodes import Capacity
 from webhook.rules.model import Mode, Rule, Subject
 
 PROFILES = ("default", "strict")

@@ -18,8 +18,10 @@ from markdown_it import MarkdownIt
 from tests.check.samples import CLAMPED, DENIED
 from tests.objects import deployment, draftmark, job, owner_reference
 from webhook.engine import Finding, Skipped
+from webhook.errors import Failure
 from webhook.output import markdown_report
-from webhook.output.report import Audited, Entry, Failure, Position, Report
+from webhook.output.report import Audited, Entry, Report
+from webhook.position import Position
 from webhook.rules.model import Mode
 
 FORMATS = ("text", "json", "sarif", "junit", "html", "markdown")

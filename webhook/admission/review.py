@@ -18,10 +18,10 @@ from webhook.admission.wire import (
     encode_response,
     with_bounded_patch,
 )
+from webhook.capacity.declared import Capacity
 from webhook.engine import Engine, Finding
 from webhook.engine.budget import Budget
 from webhook.kube.kinds import Kind
-from webhook.kube.nodes import Capacity
 from webhook.kube.paths import format_path
 from webhook.kube.values import dig, text
 from webhook.rules.facts import Facts

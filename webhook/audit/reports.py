@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from webhook.audit.run import Audit
 from webhook.cluster.client import Cluster, ClusterError, path_of
+from webhook.errors import Failure
 from webhook.kube.discovery import Catalog, Resource
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import format_path
 from webhook.kube.values import Object, dig, mapping, mappings, text
-from webhook.output.report import Entry, Failure
+from webhook.output.report import Entry
 from webhook.rules.model import Mode
 from webhook.text import counted
 

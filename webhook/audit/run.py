@@ -13,14 +13,14 @@ from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import Discovery, discover
 from webhook.engine import Engine, Skipped
 from webhook.engine.settings import ANY_RULE
-from webhook.errors import UsageError
+from webhook.errors import Failure, UsageError
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.owners import OWNERS_PATH
 from webhook.kube.values import dig, text
 from webhook.output.coverage import ObjectId
-from webhook.output.report import Audited, Entry, Failure, Report
+from webhook.output.report import Audited, Entry, Report
 from webhook.rules.facts import Facts
 from webhook.rules.field_type import FIELD_TYPE
 from webhook.rules.model import Reads, Stage, Subject

@@ -8,13 +8,14 @@ import msgspec
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.neighbours import as_subject
 from webhook.cluster.snapshot import SnapshotReader
+from webhook.errors import Failure
 from webhook.kube.discovery import Resource
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.owners import OWNERS, OWNERS_PATH, owner_references
 from webhook.kube.schema import Schema, merge, trimmed
 from webhook.kube.values import Object, dig, text
 from webhook.objects.reader import Target
-from webhook.output.report import Failure, SkippedKind
+from webhook.output.report import SkippedKind
 from webhook.rules.model import Reads
 
 # A second view of the core Events, and views that store nothing.

@@ -6,7 +6,8 @@ from webhook.audit.run import Audit, NothingListable, run_audit
 from webhook.audit.scan import Progress
 from webhook.cluster.client import Cluster
 from webhook.engine import Engine
-from webhook.output.report import Failure, Report
+from webhook.errors import Failure
+from webhook.output.report import Report
 
 
 def run_audits(

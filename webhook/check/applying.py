@@ -7,13 +7,13 @@ from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.discovery import discover
 from webhook.cluster.snapshot import SnapshotReader
 from webhook.engine import Plan
+from webhook.errors import Failure
 from webhook.kube.discovery import Resource
 from webhook.kube.kinds import EVERY_KIND, Kind
 from webhook.kube.schema import trimmed
 from webhook.kube.values import Object, dig, mapping, text, with_field
 from webhook.kube.variables import is_variable
 from webhook.objects.subject import FileSubject
-from webhook.output.report import Failure
 from webhook.rules.model import Stage
 from webhook.rules.reads import merge_reads
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from webhook.errors import UsageError
+from webhook.errors import Failure, UsageError
 from webhook.files import write_atomically
 from webhook.output.baseline import Baseline, compare, record, widest
 from webhook.output.baseline_file import encode
-from webhook.output.report import Failure, Report
+from webhook.output.report import Report
 from webhook.text import counted, printable
 
 

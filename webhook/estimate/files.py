@@ -7,13 +7,13 @@ from typing import Any
 from webhook.capacity.balancers import Unplaceable
 from webhook.config import Config
 from webhook.engine import Plan
+from webhook.errors import Failure
 from webhook.estimate.admission import LIMITING_KINDS
 from webhook.estimate.demand import Name, Note
 from webhook.estimate.inventory import Inventory
 from webhook.kube.paths import Path, format_path
 from webhook.kube.values import dig, integer
 from webhook.loader.manifests import NO_OBJECT, Document, load
-from webhook.output.report import Failure
 from webhook.rules.facts import Context, Facts
 from webhook.rules.model import Stage, Subject
 from webhook.rules.registry import RULES_BY_ID

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from webhook.capacity.constraints import WELL_KNOWN_LABELS
 from webhook.capacity.shapes import collapse
+from webhook.errors import Failure
 from webhook.estimate.consolidation import ClusterSize, cluster_size
 from webhook.estimate.demand import Demand, Name, Note
 from webhook.estimate.estimation import Estimate, Estimator
@@ -15,7 +16,7 @@ from webhook.estimate.inventory import Inventory
 from webhook.estimate.scaling import Split
 from webhook.kube.nodes import NodeShape
 from webhook.kube.quantity import format_amount
-from webhook.output.report import Failure, PassReason
+from webhook.output.report import PassReason
 
 
 class Row(NamedTuple):

@@ -55,11 +55,3 @@ class NodeShape:
         """The allocatable resources in the scheduler's units."""
         listed = {name: scheduler_units(name, nanos) for name, nanos in self.allocatable.items()}
         return dict.fromkeys(BASIC_RESOURCES, UNLIMITED) | {"pods": DEFAULT_PODS} | listed
-
-
-@dataclass(frozen=True)
-class Capacity:
-    """The `capacity` section of the config."""
-
-    max_nodes_per_workload: int | None = None
-    nodes: tuple[NodeShape, ...] = ()

@@ -1,6 +1,7 @@
 """The config's `capacity`."""
 
-from webhook.kube.nodes import TAINT_EFFECTS, Capacity, NodeShape, Taint, resource_fault
+from webhook.capacity.declared import Capacity
+from webhook.kube.nodes import TAINT_EFFECTS, NodeShape, Taint, resource_fault
 from webhook.kube.quantity import ACCEPTED_FORMS, parse_quantity
 from webhook.kube.values import integer
 from webhook.loader.config_entry import Entry

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import yaml
 
+from webhook.capacity.declared import Capacity
 from webhook.config import PROFILES, Config, Exemptions
 from webhook.errors import UsageError
-from webhook.kube.nodes import Capacity
 from webhook.loader.config_capacity import read_capacity
 from webhook.loader.config_entry import Entry
 from webhook.loader.config_rollout import read_exception, read_modes, read_override, read_switch

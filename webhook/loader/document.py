@@ -15,7 +15,7 @@ from webhook.loader.kustomize import looks_like_a_patch
 from webhook.loader.source import Source
 from webhook.loader.tree import Item, inside
 from webhook.objects.subject import FileSubject, Origin, RepeatedKey
-from webhook.output.report import Position
+from webhook.position import Position
 
 _NAMESPACE = Kind("", "Namespace")
 

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
-from webhook.output.report import Failure, PassReason
+from webhook.errors import Failure
+from webhook.output.report import PassReason
 
 STDIN = "-"
 _EXTENSIONS = (".yaml", ".yml", ".json")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO
 
+from webhook.errors import Failure
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
 from webhook.kube.values import Object, dig, is_blank, mapping, text
@@ -20,7 +21,7 @@ from webhook.loader.kustomize import KUSTOMIZATIONS, ListedPatches
 from webhook.loader.source import NOT_TEXT, Source, Unreadable
 from webhook.loader.stream import UNRENDERED, trees
 from webhook.loader.tree import Item, PackedItems, Places, Tree, inside
-from webhook.output.report import Failure, PassReason
+from webhook.output.report import PassReason
 from webhook.text import near_miss, quote
 
 __all__ = [

@@ -5,7 +5,7 @@ import io
 import os
 from typing import BinaryIO
 
-from webhook.output.report import Position
+from webhook.position import Position
 
 LARGEST_FILE = 256 << 20
 NOT_TEXT = "it is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8"

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from webhook.errors import UsageError
+from webhook.errors import Failure, UsageError
 from webhook.output.baseline import Baseline
 from webhook.output.coverage import ObjectId, Scope
 from webhook.output.identity import stable
-from webhook.output.report import Failure, Recorded
+from webhook.output.report import Recorded
 from webhook.text import did_you_mean, plain, quote
 
 VERSION = 1

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 
+from webhook.errors import Failure
 from webhook.kube.paths import format_path
 from webhook.objects.subject import Related
-from webhook.output.report import Entry, Failure, Recorded, Report
+from webhook.output.report import Entry, Recorded, Report
 
 
 def render(report: Report, fail_on: str) -> Iterator[str]:

@@ -8,24 +8,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from webhook.engine import Finding, Skipped
+from webhook.errors import Failure
 from webhook.kube.kinds import Kind
 from webhook.output.coverage import Coverage, ObjectId, Scope
+from webhook.position import Position
 from webhook.rules.model import Mode, Related
 from webhook.text import counted, plain, printable
 
 FAIL_ON = ("deny", "warn", "never")
-
-
-@dataclass(frozen=True, slots=True)
-class Position:
-    file: str
-    line: int
-    column: int
-    # The offending line, as written.
-    source: str = ""
-
-    def __str__(self) -> str:
-        return f"{printable(self.file)}:{self.line}:{self.column}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,19 +76,6 @@ class SkippedKind:
 
     def __str__(self) -> str:
         return printable(f"{self.api_version} {self.kind or '(every kind)'}: {self.reason}")
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    """Something that kept the job from being done in full."""
-
-    message: str
-    file: str | None = None
-    line: int | None = None
-
-    def __str__(self) -> str:
-        where = "".join(f"{part}:" for part in (self.file, self.line) if part is not None)
-        return printable(f"{where} {self.message}".lstrip())
 
 
 class PassReason(StrEnum):

@@ -9,9 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
+from webhook.errors import Failure
 from webhook.output.identity import fault_of, recorded
 from webhook.output.json_report import encode, totals
-from webhook.output.report import Entry, Failure, Report, title_of
+from webhook.output.report import Entry, Report, title_of
 from webhook.output.summary import excuse_text
 from webhook.rules.model import Mode, Related, Rule
 from webhook.rules.registry import RULES

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Self, TypeVar, TypeVarTuple
 
+from webhook.capacity.declared import Capacity
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.workloads import Workload, WorkloadKinds
 from webhook.kube.discovery import IS_NAMESPACED, Resource, Unserved
 from webhook.kube.kinds import POD, ROLLOUT, WORKLOAD, Kind
-from webhook.kube.nodes import Capacity, NodeShape
+from webhook.kube.nodes import NodeShape
 from webhook.kube.values import Object
 from webhook.objects.lookups import Handles, OwnedBy, Query, SelectedBy, handles_of, workloads_of
 from webhook.objects.reader import (

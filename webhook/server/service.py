@@ -16,9 +16,9 @@ from webhook.admission.metrics import Metrics
 from webhook.admission.registration import NAME
 from webhook.admission.review import Reviewer
 from webhook.admission.wire import decoder_for
+from webhook.capacity.declared import Capacity
 from webhook.engine import Engine
 from webhook.errors import UsageError
-from webhook.kube.nodes import Capacity
 from webhook.loader.config_file import parse_config, read_config
 from webhook.rules.facts import Facts
 from webhook.rules.registry import RULES

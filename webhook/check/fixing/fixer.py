@@ -13,12 +13,13 @@ from webhook.check.fixing.replace import replace_file
 from webhook.check.fixing.splice import Edit, locate, splice
 from webhook.check.run import Observer
 from webhook.engine import Finding, Plan, Skipped
+from webhook.errors import Failure
 from webhook.kube.values import with_value
 from webhook.loader.document import Document
 from webhook.loader.manifests import documents_in
 from webhook.loader.source import Source
 from webhook.objects.subject import FileSubject
-from webhook.output.report import Failure, Report
+from webhook.output.report import Report
 from webhook.rules.facts import Facts
 from webhook.rules.model import Change, Stage
 
