@@ -36,8 +36,8 @@ def int_or_percent(subject: Subject, facts: Facts) -> Iterator[Violation]:
     - DaemonSet: at most 100%; exactly one of `maxUnavailable` and `maxSurge` not zero.
     - StatefulSet `maxUnavailable`: at most 100%, not zero.
 
-    The API server validates the built-in kinds itself, so those serve `check`. The following only warn,
-    unless `rules` names this rule:
+    The API server validates the built-in kinds itself, so there the rule matters only in `check`. The
+    following only warn, unless `rules` names this rule:
 
     - Argo Rollout `maxSurge` and `maxUnavailable`: not both zero. Argo reads a quoted `"3"` as 3%.
     - LeaderWorkerSet: both at most 100%, and not both zero unless it has no replicas.

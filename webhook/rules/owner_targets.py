@@ -69,8 +69,8 @@ def missing(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
     The garbage collector deletes such an object within a fraction of a second. That is denied only when
     every owner is known to be absent; otherwise it is a warning that the reference will be dropped. An
-    owner that Draftmark may not read, or cannot read in time, is unknown and passes. If it may not read
-    it, admission warns the writer of that, unless the writer is a service account. Needs a cluster.
+    owner that Draftmark may not read, or cannot read in time, is unknown and passes. For one that it may not
+    read, admission says so in a warning, except to a service account. Needs a cluster.
     """
     added = collected_by(subject)
     lookups = _look_up(added, subject, facts)

@@ -63,9 +63,11 @@ def node_budget(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """One workload that needs more than `capacity.maxNodesPerWorkload` nodes of its best shape.
 
     It stops the extra zero in `replicas` before an autoscaler buys the nodes. With cluster access it also
-    covers `kubectl scale`. The pod templates of one object are summed. An autoscaler or a Balancer is only
-    warned, both for its maximum or its replicas and when it scales. So is an operator that makes a workload
-    for its custom resource, and shapes from the cluster's own nodes can only warn. A workload can always
+    covers `kubectl scale`. The pod templates of one object are summed. An autoscaler's maximum and a
+    Balancer's replicas only get a warning, and so does their scaling. So does an operator that makes a
+    workload for its custom resource. Shapes from the cluster's own nodes can only warn.
+
+    A workload can always
     shrink, and its ReplicaSets, Jobs and Pods are not judged again. DaemonSets and BroadcastJobs ask for no
     new node. What only a LimitRange's defaults bring about warns unless the config names the rule.
     """
