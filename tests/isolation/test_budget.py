@@ -87,7 +87,7 @@ def test_padding_that_no_rule_reads_changes_nothing(server):
     assert ask(server, padded) == ask(server, plain)
 
 
-@pytest.mark.parametrize(("levels", "padding"), [(9_990, 500_000)])
+@pytest.mark.parametrize(("levels", "padding"), [(1_500, 0), (9_990, 0), (9_990, 500_000)])
 def test_deep_nesting_changes_nothing(server, levels, padding):
     plain = changed(deployment(), **BAD_SURGE)
     deep = with_deep_fields(plain | {"padding": [0] * padding}, levels)

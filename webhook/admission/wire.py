@@ -14,6 +14,7 @@ import msgspec
 
 from webhook.engine import Finding, Plan, combined_patch
 from webhook.engine.budget import NOT_CHECKED
+from webhook.kube.nesting import at_any_depth
 from webhook.kube.paths import json_pointer
 from webhook.kube.projection import IDENTITY, projection
 from webhook.kube.schema import merge
@@ -111,7 +112,7 @@ decoder_for = lru_cache(maxsize=4)(Decoder)
 
 def _decode(decoder: msgspec.json.Decoder[_T], content: bytes | bytearray | msgspec.Raw) -> _T:
     try:
-        return decoder.decode(content)
+        return at_any_depth(decoder.decode, content)
     except (ValueError, RecursionError):
         with as_bad_review():
             return decoder.decode(_without_oddities(bytes(content)))
