@@ -206,6 +206,13 @@ def test_a_resource_that_a_device_class_serves_rules_out_no_node(judge):
     assert found(judge(asking(limits={GPU: 1, "cpu": 5}), served, nodes=[SMALL])) == [("pod-fit", "web")]
 
 
+def test_a_daemon_for_a_clouds_gpu_nodes_is_not_held_against_the_others(judge):
+    plugin = asking(limits={GPU: 1}, nodeSelector={"cloud.google.com/gke-accelerator": "t4"})
+    plugin["kind"] = "DaemonSet"
+    del plugin["spec"]["replicas"]
+    assert found(judge(plugin, nodes=[SMALL])) == []
+
+
 def test_a_well_known_label_that_no_shape_states_is_unknown(judge):
     term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["b"]}]}
     affinity = {

@@ -62,8 +62,11 @@ def read_pod(workload: Workload, facts: Facts) -> FittedPod | None:
     # A RuntimeClass, or whoever lifts a scheduling gate, may add tolerations that are not written here.
     elif spec.get("runtimeClassName") or spec.get("schedulingGates"):
         constraints = constraints.tolerating_all()
-    if facts.capacity.nodes and any(
-        each.key.startswith(WELL_KNOWN_LABELS) for each in constraints.requirements()
+    # A DaemonSet's selector may well be meant for no configured shape, and then it has no pod there.
+    if (
+        facts.capacity.nodes
+        and not workload.of.is_daemon
+        and any(each.key.startswith(WELL_KNOWN_LABELS) for each in constraints.requirements())
     ):
         stated = {key for shape in shapes for key in shape.labels}
         constraints = constraints.without(lambda key: key.startswith(WELL_KNOWN_LABELS) and key not in stated)
