@@ -13,7 +13,6 @@ from typing import Any, NoReturn
 
 import gevent
 from gevent.pool import Pool
-from gevent.server import StreamServer
 from gevent.socket import wait
 from gunicorn import http, util
 from gunicorn.http.errors import NoMoreData
@@ -21,6 +20,7 @@ from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.admission.review import Reviewer
 from webhook.admission.wire import LARGEST_BODY
+from webhook.server.accepting import TurnTakingServer
 from webhook.server.intake import Inflow, Intake, Refused
 from webhook.server.meter import start_timer
 from webhook.server.shortcut import RECORD_BYTES, encode_answer, read_plain_review
@@ -119,12 +119,11 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
             while_=lambda: any(not each.idle for each in self._connections), seconds=LAST_REQUESTS_SECONDS
         )
 
-    def _listen(self, listener: socket.socket) -> StreamServer:
+    def _listen(self, listener: socket.socket) -> TurnTakingServer:
         listener.setblocking(True)
-        server = StreamServer(
+        server = TurnTakingServer(
             listener, partial(self._serve, listener.getsockname()), spawn=Pool(self.worker_connections)
         )
-        server.max_accept = 1  # Lets the other workers take their share.
         server.start()
         return server
 
