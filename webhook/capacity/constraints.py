@@ -27,16 +27,15 @@ _DAEMONS_TOLERATE = frozenset(
 _ON_EVERY_NODE = ("kubernetes.io/arch", "beta.kubernetes.io/arch", "beta.kubernetes.io/os")
 # Prefixes of the labels that clouds and node autoscalers set, and that a configured shape seldom lists.
 WELL_KNOWN_LABELS = (
-    "topology.kubernetes.io/",
+    # Kubernetes' own, the clouds' and those of storage drivers.
+    "topology.",
     "failure-domain.beta.kubernetes.io/",
     "node.kubernetes.io/instance-type",
     "beta.kubernetes.io/instance-type",
     "node.kubernetes.io/windows-build",
     "cloud.google.com/",
-    "topology.gke.io/",
     "iam.gke.io/",
     "eks.amazonaws.com/",
-    "topology.k8s.aws/",
     "kubernetes.azure.com/",
     "karpenter.sh/",
     "karpenter.k8s.aws/",
