@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from webhook import log
 from webhook.admission.metrics import Metrics
-from webhook.admission.slimming import SMALL_BODY, slimmed
+from webhook.admission.slimming import SMALL_BODY, large_request
 from webhook.admission.throttle import Throttle
 from webhook.admission.wire import (
     BadReview,
@@ -71,7 +71,7 @@ class Reviewer:
     ) -> tuple[str, bytes]:
         engine = self._engine()
         decoder = decoder_for(engine.plan)
-        request = decoder.request(body if len(body) <= SMALL_BODY else slimmed(body, decoder, budget))
+        request = decoder.request(body) if len(body) <= SMALL_BODY else large_request(body, decoder, budget)
         subject = subject_of(request, decoder)
         findings: list[Finding] = []
         if subject is not None:

@@ -3,14 +3,16 @@
 Decoded, JSON can take forty times its size, so the limit on bytes is not enough.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypedDict
 
 import msgspec
 from msgspec import Raw
 
-from webhook.admission.wire import BadReview, Decoder, as_bad_review
+from webhook.admission.wire import BadReview, Decoder, Request, as_bad_review
 from webhook.engine.budget import Budget, Cut
 from webhook.kube.nesting import at_any_depth
 from webhook.kube.paths import Path, format_path
@@ -18,6 +20,8 @@ from webhook.kube.schema import ANY, Schema
 
 # A body up to this size is decoded as it comes.
 SMALL_BODY = 32 << 10
+# At worst this decodes to 60 MB, which a worker can afford for one review at a time.
+_WORTH_A_TRY = 1280 << 10
 MOST_VALUES = 120_000
 _MOST_ITEMS = 1_000
 # Looking at one value here takes about as long as decoding this many.
@@ -26,8 +30,20 @@ _VISIT = 10
 _WIDE_BYTES = 16
 _REQUEST_FIELDS = ("uid", "kind", "resource", "subResource", "namespace", "operation", "dryRun")
 _OBJECTS = {("request", "object"): False, ("request", "oldObject"): True}
+_SURROGATE = re.compile(rb"\\u[dD]")
 _MOST_DECODERS = 500
 _decoders: dict[tuple[int, bool], tuple["msgspec.json.Decoder[Any]", Schema]] = {}
+
+
+def large_request(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> Request[Any]:
+    """Most of a large body is fields that no rule reads, so weighing what is decoded is the quicker way."""
+    if len(body) <= _WORTH_A_TRY and budget.is_alone() and (request := decoder.plain_request(body)):
+        with suppress(RecursionError):
+            weight = _weight(msgspec.json.encode(request))
+            if weight <= budget.claim_values(min(weight, MOST_VALUES)):
+                return request
+        del request
+    return decoder.request(slimmed(body, decoder, budget))
 
 
 def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes | bytearray:
@@ -74,8 +90,14 @@ def _weight(content: bytes | bytearray | Raw) -> int:
     text = bytes(content) if isinstance(content, Raw) else content
     values = 1 if text.startswith(b'"') else 1 + len(text) - len(text.translate(None, b",[{"))
     # One emoji makes Python spend four bytes on every character of its string, and of each copy.
-    is_wide = len(text) > SMALL_BODY and (not text.isascii() or b"\\ud" in text or b"\\uD" in text)
+    is_wide = len(text) > SMALL_BODY and (not text.isascii() or _has_a_surrogate(text))
     return values + (len(text) // _WIDE_BYTES if is_wide else 0)
+
+
+def _has_a_surrogate(text: bytes | bytearray) -> bool:
+    """Searching for one byte is many times quicker, and most objects have few backslashes or none."""
+    start = text.find(b"\\")
+    return start >= 0 and _SURROGATE.search(text, start, text.rfind(b"\\") + 3) is not None
 
 
 def _rough_weight(raw: Raw, schema: Schema) -> int:

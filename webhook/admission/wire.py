@@ -94,20 +94,31 @@ class Decoder:
         self._object = msgspec.json.Decoder(fields)
 
     def request(self, body: bytes | bytearray) -> Request[Any]:
-        review = _decode(self._review, body)
-        if review.kind != KIND or review.api_version != API_VERSION:
-            raise BadReview(f"not an AdmissionReview: kind must be {KIND} and apiVersion {API_VERSION}")
-        if review.request is None or not review.request.uid:
-            raise BadReview("the AdmissionReview has no request.uid")
-        if len(review.request.uid) > _LONGEST_UID:  # The answer repeats it.
-            raise BadReview(f"request.uid is over {_LONGEST_UID:,} characters")
-        return review.request
+        return _request_of(_decode(self._review, body))
+
+    def plain_request(self, body: bytes | bytearray) -> Request[Any] | None:
+        """None for a body that takes more than one pass to read."""
+        try:
+            review = self._review.decode(body)
+        except (ValueError, RecursionError):
+            return None
+        return _request_of(review)
 
     def old_body(self, request: Request[Any]) -> Object:
         return mapping(_decode(self._object, request.old_object))
 
 
 decoder_for = lru_cache(maxsize=4)(Decoder)
+
+
+def _request_of(review: _Review[Any]) -> Request[Any]:
+    if review.kind != KIND or review.api_version != API_VERSION:
+        raise BadReview(f"not an AdmissionReview: kind must be {KIND} and apiVersion {API_VERSION}")
+    if review.request is None or not review.request.uid:
+        raise BadReview("the AdmissionReview has no request.uid")
+    if len(review.request.uid) > _LONGEST_UID:  # The answer repeats it.
+        raise BadReview(f"request.uid is over {_LONGEST_UID:,} characters")
+    return review.request
 
 
 def _decode(decoder: msgspec.json.Decoder[_T], content: bytes | bytearray | msgspec.Raw) -> _T:

@@ -36,8 +36,12 @@ class Budget:
     cuts: Sequence[Cut] = ()
 
     def claim_values(self, wanted: int) -> int:
-        """How many JSON values of a large review may be decoded."""
+        """How many JSON values of a large review may be decoded. It replaces an earlier claim."""
         return wanted
+
+    def is_alone(self) -> bool:
+        """Whether no other large or costly review is under way."""
+        return True
 
     def close(self) -> None:
         """The review is answered."""

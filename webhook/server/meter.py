@@ -95,9 +95,13 @@ class Meter(Budget):
         _current.set(self)
 
     def claim_values(self, wanted: int) -> int:
+        _Worker.free_values += self._values
         self._values = min(wanted, max(_Worker.free_values, _LEAST_VALUES))
         _Worker.free_values -= self._values
         return self._values
+
+    def is_alone(self) -> bool:
+        return not _Worker.costly_reviews and _Worker.free_values == _SHARED_VALUES
 
     def close(self) -> None:
         self._is_closed = True
