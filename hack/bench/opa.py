@@ -1,5 +1,7 @@
 """OPA, by default serving our rules for Jobs as they are written in opa.rego."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,10 +17,13 @@ def opa_server(
     certificates: Path, host: str, port: int, sources: Sequence[Path] = (_JOB_RULES,)
 ) -> Iterator[int]:
     """Gives its process id. `sources` are rules and data. It logs no decision."""
+    # OPA reads its pair again at every write in that folder, such as a line of another server's log.
+    own = Path(tempfile.mkdtemp(dir=certificates))
+    certificate, key = (shutil.copy(certificates / name, own) for name in ("tls.crt", "tls.key"))
     flags = [
         f"--addr={host}:{port}",
-        f"--tls-cert-file={certificates / 'tls.crt'}",
-        f"--tls-private-key-file={certificates / 'tls.key'}",
+        f"--tls-cert-file={certificate}",
+        f"--tls-private-key-file={key}",
         "--log-level=error",
         "--skip-version-check",
     ]
