@@ -8,6 +8,8 @@ import socket
 import ssl
 from contextlib import ExitStack, suppress
 
+import gevent
+
 from hack.bench.load import post_load
 from hack.bench.measure import tree_memory
 from hack.bench.reviews import job_review
@@ -15,6 +17,7 @@ from hack.cluster import HttpsClient, Webhook, wait_until
 from hack.cluster.install import managed_flags
 from hack.cluster.process import descendants
 from tests.objects import job, metric, review
+from webhook.server.accepting import TurnTakingServer
 
 GOOD = review(job())
 ALLOWED = 'draftmark_reviews_total{outcome="allowed",phase="validate"}'
@@ -72,6 +75,21 @@ def test_stalled_connections_starve_nobody_and_are_timed_out():
         # One that is merely idle stays, since the API server would not retry on it.
         assert not select.select([server.client._connection().sock], [], [], 0)[0]
         assert '"level":"error"' not in server.log
+
+
+def test_a_worker_leaves_the_rest_of_a_burst_to_the_others(monkeypatch):
+    resumes, taken = [], []
+    monkeypatch.setattr(gevent, "spawn_later", lambda _, resume: resumes.append(resume))
+    server = TurnTakingServer(("127.0.0.1", 0), lambda _, peer: taken.append(peer), spawn=10)
+    server.start()
+    with ExitStack() as stack:
+        stack.callback(server.close)
+        for _ in range(3):
+            stack.enter_context(socket.create_connection(server.address))
+        for count in (1, 2, 3):
+            gevent.sleep(0.05)
+            assert len(taken) == count
+            resumes.pop()()
 
 
 def test_memory_is_flat(closed, times, tool, tmp_path):
