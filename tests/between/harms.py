@@ -21,6 +21,7 @@ from tests.between.build import (
     utilization,
     with_metadata,
 )
+from tests.versions import can_be_stored
 
 NODES = 2
 EVICTED, BLOCKED, SEVERAL_BUDGETS = 201, 429, 500
@@ -212,3 +213,4 @@ AUTOSCALERS = [
         pods=4,
     ),
 ]
+AUTOSCALERS = [case for case in AUTOSCALERS if can_be_stored(case.workloads)]

@@ -5,6 +5,7 @@ import pytest
 from hack.cluster import identify, kubelet, wait_until
 from tests.between.build import autoscaler, deployment, inside, stream
 from tests.between.harms import AUTOSCALERS, BARE_PODS, BUDGETS, NODES
+from tests.versions import not_in_older
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +77,7 @@ def test_autoscaler_condition(unguarded, autoscaled, case):
     assert wait_until(lambda: None not in states() and case.reason in states(), case.reason)
 
 
+@not_in_older("it is stored")
 def test_an_empty_api_version_is_refused_by_the_api_server(unguarded):
     body = autoscaler(of={"kind": "Deployment", "name": "web"})
     assert "must specify API group" in unguarded.api.create(body, dry_run=True).message

@@ -20,6 +20,7 @@ from tests.capacity.build import (
     workload,
 )
 from tests.objects import assert_one_line_failure, draftmark, job
+from tests.versions import IS_OLDER, can_be_stored
 
 # The tests' own user is exempt, so that only what they do as someone else is judged.
 BUDGET = {
@@ -158,6 +159,10 @@ def test_the_scheduler_binds_as_many_pods_to_a_node_as_predicted(site):
     site.api.create(runtime | {"handler": "sandbox", "overhead": {"podFixed": OVERHEAD}}).check()
     rng = random.Random(5)
     cases = {f"case-{index}": varied_case(f"case-{index}", rng) for index in range(30)}
+    for name, (_, pod) in [*cases.items()]:
+        # An older scheduler overlooks the host ports of sidecars.
+        if not can_be_stored(pod) or (IS_OLDER and any("ports" in each for each in pod["initContainers"])):
+            del cases[name]
     predicted = {}
     for name, (node, pod) in cases.items():
         site.add_node(name, node["labels"], {"taints": node["taints"]}, **node["allocatable"])

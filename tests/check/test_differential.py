@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.check.odd_files import FILES
+from tests.versions import IS_OLDER
 from webhook.kube.values import INT64_MAX
 from webhook.loader.manifests import Document, load
 
@@ -42,6 +43,8 @@ def essence(body):
 @pytest.mark.parametrize("name", FILES)
 def test_check_sees_what_kubectl_sends(kubectl_results, check, name):
     theirs = kubectl_results[name]
+    if IS_OLDER and "json: offset" in theirs.stderr:
+        pytest.skip("an older kubectl never reads on as YAML what starts as JSON")
     sent = [essence(body) for body in printed_objects(theirs.stdout)]
     report = check(FILES[name])
     seen = [essence(found.body) for found in load(["file.yaml"]) if isinstance(found, Document)]

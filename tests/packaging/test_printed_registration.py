@@ -9,6 +9,7 @@ import yaml
 
 from tests.objects import assert_one_line_failure, draftmark
 from tests.packaging.manifests import MANIFESTS, covered, hooks, parse
+from tests.versions import not_in_older
 
 COUNTED = {"template": "spec.template", "replicas": "spec.size"}
 OTHER = {"template": "spec.other", "replicas": "spec.count"}
@@ -74,6 +75,7 @@ def test_the_chart_does_the_same_for_declared_kinds(chart, tmp_path, flags, valu
     assert " example.com/Sandbox " in hooks(objects)[1]["matchConditions"][0]["expression"]
 
 
+@not_in_older("kustomize takes one document as a patch")
 def test_the_output_serves_as_a_kustomize_patch(kustomize, tmp_path):
     (tmp_path / "config.yaml").write_text(json.dumps({"workloads": WORKLOADS}))
     objects = printed("--config", tmp_path / "config.yaml")

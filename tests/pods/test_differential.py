@@ -9,6 +9,7 @@ from tests.between.build import container, deployment
 from tests.pods.build import CLASSES, apart, limits, quota, scope
 from tests.pods.live import admit, pod_of, prepare
 from tests.pods.verdicts import predicted
+from tests.versions import can_be_stored
 
 GPU = "example.com/gpu"
 # In rising order.
@@ -103,7 +104,8 @@ def draw(rng, api):
         workload = draw_workload(rng)
         others = [draw_limits(rng) for _ in range(rng.random() < 0.45)]
         others += [draw_quota(rng, f"quota-{index}") for index in range(rng.choice((1, 1, 2)))]
-        if all(api.create(each, dry_run=True).ok for each in (pod_of(workload, "probe"), *others)):
+        probes = pod_of(workload, "probe"), *others
+        if can_be_stored(workload) and all(api.create(each, dry_run=True).ok for each in probes):
             return workload, others
 
 

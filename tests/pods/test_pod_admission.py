@@ -7,6 +7,7 @@ from tests.between.reports import only
 from tests.pods.build import CLASSES, apart, asking, cpus, limits, quota, scope
 from tests.pods.live import admit, pod_of, prepare
 from tests.pods.verdicts import predicted
+from tests.versions import can_be_stored
 
 LIMITS, QUOTA, ALL = (0, "LimitRange"), "ResourceQuota", (4, None)
 ONE, TWO = {"cpu": "1"}, {"cpu": "2"}
@@ -109,7 +110,7 @@ def namespaces(real):
     return dict(zip(CASES, prepare(real, *(others for _, others, _ in CASES.values())), strict=True))
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if can_be_stored(case)])
 def test_the_pods_that_get_in(real, namespaces, check, name):
     workload, others, answer = CASES[name]
     assert admit(real, namespaces[name], workload) == answer

@@ -8,10 +8,12 @@ from tests.objects import draftmark
 from tests.rules.cases import ALL_CASES, config_text
 from tests.rules.live import LiveCluster
 from tests.rules.verdicts import assert_findings, from_report
+from tests.versions import can_be_stored
 
 CASES = [
     case
     for case in ALL_CASES
+    if can_be_stored(case.object, case.beside)
     if case.needs == "audit"
     or (
         case.beside is not None

@@ -12,8 +12,11 @@ from tests.rules.cases import ALL_CASES
 from tests.rules.live import LiveCluster
 from tests.rules.serving import Serving, configuration
 from tests.rules.verdicts import assert_findings, from_denial, from_warnings
+from tests.versions import IS_OLDER, can_be_stored
 
-CASES = [case for case in ALL_CASES if case.needs in (None, "cluster")]
+CASES = [
+    case for case in ALL_CASES if case.needs in (None, "cluster") and can_be_stored(case.object, case.beside)
+]
 OUR_DENIAL = "denied the request: "
 # Every field that some fix sets. The API server defaults and reformats others, so only these are compared.
 FIXED_FIELDS = {step["path"] for case in CASES for step in jsonpatch.make_patch(case.object, case.patched)}
@@ -55,7 +58,9 @@ def test_on_the_api_server(cluster, case):
     serving.use(case.config)
     response, expected = live.submit(case)
 
-    if case.refused and live.checks_schema(case.object):
+    # An older API server takes an autoscaler's target with no group, and then we speak.
+    is_left_to_us = IS_OLDER and case.rule == "scale-target" and response.status == 403
+    if case.refused and not is_left_to_us and live.checks_schema(case.object):
         assert_refused_before_us(case, response)
         return
 
