@@ -1,5 +1,6 @@
 """Handing work to a child process, which runs ahead on a second core."""
 
+import gc
 import os
 import pickle
 import signal
@@ -40,6 +41,9 @@ def _start(work: Callable[[_Job], object], jobs: Sequence[_Job], stack: ExitStac
 
     reading, writing = os.pipe()
     pipe = stack.enter_context(open(reading, "rb"))  # noqa: SIM115
+    # A search for cycles writes to every object, and each process would then need its own copy of them all.
+    gc.freeze()
+    stack.callback(gc.unfreeze)
     try:
         with suppress(OSError):
             fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

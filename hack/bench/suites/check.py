@@ -137,8 +137,7 @@ def _ours(folder: Path, path: str, objects: int) -> Figures:
     usage = _draftmark(folder, path)
     if f"Checked {objects:,} object" not in usage.stdout:
         raise InvalidRun(f"{path}: not all of {objects:,} objects were checked: {usage.stdout[-300:]}")
-    # The peak is that of the larger process, and a second one runs beside it.
-    return {**usage.figures, "mb": usage.figures["mb"] * (2 if objects > 1 else 1)}
+    return usage.figures
 
 
 def _beside_conftest(folder: Path, options: Options) -> Iterator[Row]:
