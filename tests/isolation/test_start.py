@@ -1,15 +1,18 @@
 """`--client-ca`, and starting on a config that does not load."""
 
 import json
+import re
 import ssl
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPSConnection
 
 import pytest
+import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from hack.cluster import Webhook, make_certs, wait_until
+from hack import ROOT
+from hack.cluster import ControlPlane, Webhook, install, make_certs, wait_until
 from tests.objects import assert_one_line_failure, config_map, draftmark, job, metric, review
 from webhook.tls.issuing import make_authority
 
@@ -65,6 +68,24 @@ def test_only_a_caller_with_a_certificate_from_the_client_ca_gets_a_review(tmp_p
         ca.write_bytes(second_ca)
         wait_until(lambda: status_for(server, second) == 200, "the new CA")
         assert status_for(server, first) is None
+
+
+def test_an_api_server_that_is_set_up_as_the_manual_says_gets_its_reviews(tmp_path):
+    manual = (ROOT / "docs" / "security.md").read_text().replace("/etc/kubernetes", str(tmp_path))
+    blocks = {
+        yaml.safe_load(each)["kind"]: each for each in re.findall("```yaml\n(.*?)```", manual, re.DOTALL)
+    }
+    (tmp_path / "admission.yaml").write_text(blocks["AdmissionConfiguration"])
+    (tmp_path / "webhooks.kubeconfig").write_text(blocks["Config"])
+    ca, pair = tmp_path / "client-ca.crt", tmp_path / "draftmark-client.crt"
+    ca.write_bytes(client_pair(pair))
+    pair.with_suffix(".key").symlink_to(pair)
+
+    with ControlPlane(api_flags=[f"--admission-control-config-file={tmp_path / 'admission.yaml'}"]) as plane:
+        server = install(plane, "--client-ca", ca, fail_closed=True)
+        stored = plane.api.create(job(parallelism=5, completions=2), dry_run=True).check()
+        assert stored["spec"]["parallelism"] == 2
+        assert server.post("/validate", BAD).status == 403
 
 
 @pytest.mark.parametrize(("file", "words"), [("nope.crt", "cannot read"), ("tls.key", "no certificate")])
