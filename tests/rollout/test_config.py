@@ -76,6 +76,8 @@ EXCEPTION = "exceptions:\n- {rule: pdb-overlap, reason: r,\n   "
         (EXCEPTION + "untill: 2027-03-31}", 3, 'did you mean "until"'),
         (EXCEPTION + "kind: deployments}", 3, 'did you mean "Deployment"'),
         (EXCEPTION + "kind: pdb}", 3, 'did you mean "PodDisruptionBudget"'),
+        (EXCEPTION + "kind: HPA}", 3, 'did you mean "HorizontalPodAutoscaler"'),
+        (EXCEPTION + "kind: Statefulset}", 3, 'did you mean "StatefulSet"'),
         (EXCEPTION + "namespace: [a, b]}", 3, "an exception for each"),
         (EXCEPTION + "name: billing/ledger}", 3, "one object's name"),
         (EXCEPTION + "namespace: }", 3, "it is empty"),

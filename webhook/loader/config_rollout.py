@@ -125,10 +125,11 @@ def _labels(section: Entry) -> dict[str, str]:
 
 
 def _kind(entry: Entry) -> str:
-    if not _KIND.fullmatch(kind := entry.text()):
-        known = sorted(each.name for each in IS_NAMESPACED)
-        by_initials = [name for name in known if re.sub("[a-z]", "", name) == kind.upper()]
-        hint = did_you_mean(by_initials[0] if len(by_initials) == 1 else kind, known)
+    """Any custom kind passes, unless it is a known one's initials, or its name in another case."""
+    kind, known = entry.text(), sorted({each.name for each in IS_NAMESPACED})
+    meant = [name for name in known if kind.upper() in (name.upper(), re.sub("[a-z]", "", name))]
+    if kind not in known and (meant or not _KIND.fullmatch(kind)):
+        hint = did_you_mean(meant[0] if len(meant) == 1 else kind, known)
         entry.fail(
             f"{quote(kind)} is not a kind{hint}; write one as in a manifest, such as PodDisruptionBudget"
         )
