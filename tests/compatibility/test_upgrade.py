@@ -32,7 +32,8 @@ def fleet(release, new_plane):
         release.apply_manifests(plane)
         service = plane.api.get(identify("v1", "Service", "draftmark", NAMESPACE)).check()
         plane.service_address = service["spec"]["clusterIP"]
-        with Fleet(plane, *managed_flags(plane), "--shutdown-delay=2") as fleet:
+        # With OpenSSL 3.4 or newer, a caller that hangs up early makes the release drop another's call.
+        with Fleet(plane, *managed_flags(plane), "--shutdown-delay=2", hangs_up_early=False) as fleet:
             fleet.start(2, env=release.env)
             yield fleet
 

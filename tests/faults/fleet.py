@@ -17,8 +17,9 @@ SERVICE_NAME = f"draftmark.{NAMESPACE}.svc"
 
 
 class Fleet(ExitStack):
-    def __init__(self, plane, *flags):
+    def __init__(self, plane, *flags, hangs_up_early=True):
         super().__init__()
+        self._hangs_up_early = hangs_up_early
         self.plane, self._flags = plane, flags
         self.replicas = []
         self._balancer = self.enter_context(Balancer((plane.service_address, PORT)))
@@ -60,6 +61,9 @@ class Fleet(ExitStack):
                 ) as tls,
             ):
                 leaves.add(tls.getpeercert(binary_form=True))
+                if not self._hangs_up_early:
+                    tls.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+                    assert b" 200 " in tls.makefile("rb").read()
         return leaves
 
     @contextmanager

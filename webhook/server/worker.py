@@ -24,6 +24,7 @@ from webhook.server.accepting import TurnTakingServer
 from webhook.server.intake import Inflow, Intake, Refused
 from webhook.server.meter import start_timer
 from webhook.server.shortcut import RECORD_BYTES, encode_answer, read_plain_review
+from webhook.server.tls_socket import keep_failures_apart
 
 # The API server keeps an idle connection for 90 s and does not retry a POST, so it must close first.
 IDLE_SECONDS = 100
@@ -105,6 +106,7 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
         self._lifecycle: Lifecycle = self.app.lifecycle
         self._connections: set[_Connection] = set()
         self._intake = Intake()
+        keep_failures_apart()
         start_timer()
         self._lifecycle.on_worker_start()
         servers = [self._listen(listener) for listener in self.sockets]
