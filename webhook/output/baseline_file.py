@@ -17,6 +17,7 @@ from webhook.text import did_you_mean, plain, quote
 
 VERSION = 1
 _LARGEST_FILE = 256 << 20
+_LAST_COMMA = re.compile(r",\s*[\]}]")
 _REMEDY = "restore it from version control, or make it again with --write-baseline"
 
 
@@ -128,9 +129,10 @@ def _not_json(text: str, error: json.JSONDecodeError) -> _Damaged:
         return _Damaged(problem, conflict.start())
     if not text.strip():
         return _Damaged(f"the baseline is empty; {_REMEDY}")
-    before = text[: error.pos].rstrip()
-    if before.endswith(",") and text[error.pos : error.pos + 1] in ("]", "}"):
-        return _Damaged("the baseline has a comma after its last item; remove the comma", len(before) - 1)
+    # Python 3.13 points at the comma, and older versions at the bracket.
+    comma = text.rfind(",", 0, error.pos + 1)
+    if comma >= 0 and (stray := _LAST_COMMA.match(text, comma)) and stray.end() > error.pos:
+        return _Damaged("the baseline has a comma after its last item; remove the comma", comma)
     return _Damaged(f"the baseline is not valid JSON ({error.msg.removesuffix(' at')}); {_REMEDY}", error.pos)
 
 
