@@ -11,6 +11,8 @@ from tests.rules.cases import EXAMPLES_DIR
 from webhook.kube.percent import is_decimal_percent, parse_count, parse_digits, parse_percent
 from webhook.loader.json_stream import read_json
 from webhook.loader.source import Unreadable
+from webhook.loader.yaml_document import read_yaml, simple_tree
+from webhook.loader.yaml_simple import read_simple
 
 ROUNDS = 2_000
 
@@ -100,3 +102,18 @@ def test_percentages_are_ascii_digits_and_one_sign():
 @pytest.mark.parametrize("value", [True, None, -1, 2**31, 1.5, float("nan"), float("inf"), [], {}], ids=repr)
 def test_other_values_are_no_count_and_no_percentage(value):
     assert (parse_count(value), parse_percent(value), parse_digits(value)) == (None, None, None)
+
+
+def test_the_quick_yaml_reader_agrees_with_the_full_one_or_gives_up():
+    rng = random.Random(4)
+    seeds = [part for seed in SEEDS for part in seed.split(b"\n---\n")]
+    taken = 0
+    for content in [*seeds, *(mutated(rng, seeds) for _ in range(ROUNDS * 5))]:
+        data = bytearray(content.decode(errors="replace").encode() + b"\n")
+        if simple := read_simple(data, (0, len(data))):
+            taken += 1
+            quick, full = simple_tree(simple, data, 0, len(data)), read_yaml(data, 0, len(data))
+            assert repr(quick.root[0]) == repr(full.root[0])  # 1 equals True, and order counts.
+            assert (quick.root[1], quick.root[3]) == (full.root[1], full.root[3])
+            assert (quick.ignored, quick.anchored) == (full.ignored, full.anchored)
+    assert taken > ROUNDS

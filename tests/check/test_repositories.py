@@ -360,6 +360,38 @@ print(*(each.file for each in manifests.load(["."])))
     assert files.split() == sorted(f"{number}.yaml" for number in range(200))
 
 
+@pytest.mark.parametrize("fate", ["lives", "dies"])
+@pytest.mark.parametrize("ending", ["", "apiVersion: [\n", "--- text\n"])
+def test_a_second_process_reads_a_long_stream_and_changes_no_result(check, fate, ending):
+    documents = [DENIED, f"{JOB}one: &a 1\nother: *a\n", "# nothing\n", f"{DENIED}...\nlost: true\n"]
+    check.write("all.yaml", "---\n".join([*(f"# {'é' * 200}\n{each}" for each in documents * 80), ending]))
+    program = """
+import os, sys
+from webhook.cli.main import main
+from webhook.loader import ahead, stream
+fate, read, parent = sys.argv.pop(1), stream.read_simple, os.getpid()
+ahead.has_a_spare_core = lambda: fate != "unborn"
+def watched(data, span):
+    if os.getpid() != parent and span[0] > len(data) // 2:
+        os.write(2, b".")
+        if fate == "dies":
+            os._exit(9)
+    return read(data, span)
+stream.read_simple = watched
+main()
+"""
+
+    def run(fate):
+        command = [sys.executable, "-c", program, fate, "check", "-o", "json", "all.yaml"]
+        result = subprocess.run(command, capture_output=True, text=True)
+        return result.stderr.startswith("."), json.loads(result.stdout)
+
+    (forked_alone, alone), (forked, shared) = run("unborn"), run(fate)
+    assert (forked_alone, forked) == (False, True)
+    assert shared == alone
+    assert (alone["objects"], len(alone["errors"])) == (240, bool(ending))
+
+
 def test_a_colon_in_a_bare_value_is_named(check):
     (error,) = check(f"{JOB}note: see: ticket\n")["errors"]
     assert "put it in quotes" in error["message"]

@@ -5,8 +5,9 @@ import os
 import pickle
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
 _Job = TypeVar("_Job")
@@ -26,7 +27,7 @@ def has_a_spare_core() -> bool:
 
 
 @contextmanager
-def work_ahead(work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[Iterator[_Result]]:
+def work_ahead(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[Iterator[_Result]]:
     """The results in order. They stop early, or never start, if the child fails: the caller does the rest."""
     results: Iterator[_Result] = iter(())
     with ExitStack() as stack:
@@ -36,7 +37,7 @@ def work_ahead(work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterato
         yield results
 
 
-def _start(work: Callable[[_Job], object], jobs: Sequence[_Job], stack: ExitStack) -> BinaryIO:
+def _start(work: Callable[[_Job], object], jobs: Iterable[_Job], stack: ExitStack) -> BinaryIO:
     import fcntl
 
     reading, writing = os.pipe()
@@ -67,12 +68,13 @@ def _end(child: int) -> None:
         os.waitpid(child, 0)
 
 
-def _serve(work: Callable[[_Job], object], jobs: Sequence[_Job], reading: int, writing: int) -> NoReturn:
+def _serve(work: Callable[[_Job], object], jobs: Iterable[_Job], reading: int, writing: int) -> NoReturn:
     try:
         os.close(reading)
         with open(writing, "wb") as pipe:
-            for start in range(0, len(jobs), _BATCH):
-                pipe.write(pickle.dumps([*map(work, jobs[start : start + _BATCH])], pickle.HIGHEST_PROTOCOL))
+            results = map(work, jobs)
+            while batch := [*islice(results, _BATCH)]:
+                pipe.write(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
                 pipe.flush()
     finally:
         os._exit(0)  # Without the parent's buffers and exit handlers.

@@ -14,6 +14,7 @@ from webhook.loader.helm import template_above
 from webhook.loader.kustomize import looks_like_a_patch
 from webhook.loader.source import Source
 from webhook.loader.tree import Item, inside
+from webhook.loader.yaml_document import read_yaml
 from webhook.objects.subject import FileSubject, Origin, RepeatedKey
 from webhook.position import Position
 
@@ -29,6 +30,8 @@ class Text(NamedTuple):
     start: int
     anchored: Sequence[tuple[int, int]]
     is_listed_patch: bool
+    # As in Tree: what to read again when a place is asked for.
+    span: tuple[int, int] | None = None
 
 
 class Document:
@@ -87,17 +90,20 @@ class Document:
         return subject
 
     def pack(self) -> "PackedDocument":
-        item = self.body, self._place, self._places, self._repeats
-        # With zlib's own sizes, clearing its tables takes longer than compressing a manifest.
-        packer = zlib.compressobj(1, wbits=12, memLevel=4)
-        return PackedDocument(
-            packer.compress(marshal.dumps(item)) + packer.flush(), self.text, self.ignored_line
-        )
+        content = marshal.dumps((self.body, self._place, self._places, self._repeats))
+        if not self.text.span:  # Its places take more room than its values.
+            # With zlib's own sizes, clearing its tables takes longer than compressing a manifest.
+            packer = zlib.compressobj(1, wbits=12, memLevel=4)
+            content = packer.compress(content) + packer.flush()
+        return PackedDocument(content, self.text, self.ignored_line)
 
     def _line(self, place: int) -> int:
         return self.text.source.line(self.text.offset_of(place))
 
     def _place_of(self, path: Path) -> int:
+        if self._places is None and self.text.span:
+            tree = read_yaml(self.text.source.data, *self.text.span)
+            self._places = tree.root[2] if tree else {}
         place, places = self._place, self._places
         for step in path:
             if not places or step not in places:
@@ -114,4 +120,5 @@ class PackedDocument(NamedTuple):
     ignored_line: int | None
 
     def unpack(self) -> Document:
-        return Document(marshal.loads(zlib.decompress(self.content)), self.text, self.ignored_line)
+        content = self.content if self.text.span else zlib.decompress(self.content)
+        return Document(marshal.loads(content), self.text, self.ignored_line)

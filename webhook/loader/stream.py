@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from webhook.loader.json_stream import NotJson, read_json, refuse_leading_comment
 from webhook.loader.source import Unreadable, last_two_lines
 from webhook.loader.tree import Tree
-from webhook.loader.yaml_document import read_yaml
+from webhook.loader.yaml_document import read_yaml, simple_tree
+from webhook.loader.yaml_simple import Simple, read_simple
 
 # kubectl looks for the brace in the first 4,096 bytes.
 _JSON_START = re.compile(rb"\s{0,4095}\{")
@@ -19,6 +21,8 @@ _TEMPLATE_ACTION = re.compile(
     r"""^[^\n"'#]*?\{\{|\{\{[^\n]*?(?:\.(?:Values|Release|Chart|Files|Capabilities)\b|include )""",
     re.MULTILINE,
 )
+# From this many bytes and documents on, a second process is worth its start.
+_LONG_STREAM, _MANY_DOCUMENTS = 128 << 10, 200
 UNRENDERED = "this is a template, not yet YAML; render it first, as in `helm template . | draftmark check -`"
 
 
@@ -41,8 +45,8 @@ def trees(data: bytearray) -> Iterator[Tree]:
         if rest := _REST_OF_LINE.match(data, start):
             start = rest.end()
     try:
-        for span in _spans(data, start):
-            if found := read_yaml(data, *span):
+        for span, simple in _simple_documents(data, start):
+            if found := simple_tree(simple, data, *span) if simple else read_yaml(data, *span):
                 yield found
             json_error = None
     except Unreadable as error:
@@ -52,6 +56,19 @@ def trees(data: bytearray) -> Iterator[Tree]:
         if json_error and _MEANT_AS_JSON.match(data, start):
             raise json_error from None
         raise
+
+
+def _simple_documents(data: bytearray, start: int) -> Iterator[tuple[tuple[int, int], Simple | None]]:
+    """Each span, with its object if it is a simple one. A second process reads those of a long stream."""
+    spans = _spans(data, start)
+    if len(data) >= _LONG_STREAM and data.count(b"\n---") >= _MANY_DOCUMENTS:
+        from webhook.loader.ahead import work_ahead
+
+        with work_ahead(partial(read_simple, data), _spans(data, start)) as results:
+            for simple in results:
+                yield next(spans), simple
+    for span in spans:
+        yield span, read_simple(data, span)
 
 
 def _spans(data: bytearray, start: int) -> Iterator[tuple[int, int]]:

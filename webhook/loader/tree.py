@@ -66,6 +66,8 @@ class Tree(NamedTuple):
     ignored: int | None = None
     # The places where each anchored mapping or list starts and ends.
     anchored: Sequence[tuple[int, int]] = ()
+    # If the places inside the root were not noted, the offsets of the text to read again for them.
+    span: tuple[int, int] | None = None
 
 
 class Frame:

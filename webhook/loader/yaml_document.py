@@ -25,6 +25,7 @@ from webhook.loader.scalars import (
 from webhook.loader.source import Unreadable, last_two_lines
 from webhook.loader.tree import MERGE, NO_KEY, TOO_DEEP, Builder, Places, Tree
 from webhook.loader.yaml_causes import control_character, explain
+from webhook.loader.yaml_simple import Simple
 from webhook.loader.yaml_text import BOM, YamlText
 from webhook.text import plain
 
@@ -63,6 +64,12 @@ def read_yaml(data: bytearray, start: int, end: int) -> Tree | None:
                 break
             text = repaired
     raise refusal
+
+
+def simple_tree(simple: Simple, data: bytearray, start: int, end: int) -> Tree:
+    (body, place, last), text = simple, YamlText(data, start, end)
+    ignored = None if last == end - start else _ignored(text, text.offset_of(last))
+    return Tree((body, place, None, []), text.offset_of, ignored, span=(start, end))
 
 
 def _refusal(error: yaml.MarkedYAMLError, text: YamlText, original: YamlText) -> Unreadable:
