@@ -24,3 +24,12 @@ def test_an_object_is_found_by_its_present_labels_alone(padding):
     assert (selected(index, tier="a"), selected(index, tier="b")) == (["other"], ["web"])
     index.remove(DEPLOYMENT, "shop", "web")
     assert selected(index, tier="b") == []
+
+
+def test_keys_that_wait_are_there_for_each_search():
+    index = Index(KNOWN_WORKLOADS)
+    for name, tier in (("one", "a"), ("two", "b")):
+        index.add(Subject.of(deployment(name=name, labels={"tier": tier})), "shop", keys_can_wait=True)
+    assert selected(index, tier="a") == ["one"]
+    index.add(Subject.of(deployment(name="three", labels={"tier": "a"})), "shop", keys_can_wait=True)
+    assert (selected(index, tier="a"), selected(index, tier="b")) == (["one", "three"], ["two"])

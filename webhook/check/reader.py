@@ -80,6 +80,8 @@ class FileReader(Reader):
         # The names of the kinds that have an object which could be any: in one scope, or under None in all.
         self._unidentified: set[tuple[str | None, str]] = set()
         self._scopes_by_folder: dict[str, set[str]] = {}
+        # Files and scopes that are not yet in there. Only a variable makes it matter.
+        self._scopes_to_sort: list[tuple[str, str]] = []
 
     def add(self, subject: Subject, variables: Mapping[Path, str]) -> None:
         if variables and subject.origin:
@@ -99,9 +101,9 @@ class FileReader(Reader):
         kept.origin = subject.origin
         self._add_unknown_pods(subject, scope)
         if subject.namespace:
-            self._scopes_by_folder.setdefault(self._folder_of(subject.origin.file), set()).add(scope)
+            self._scopes_to_sort.append((subject.origin.file, scope))
         earlier = self._index.entry(*place)
-        entry = self._index.add(kept, scope)
+        entry = self._index.add(kept, scope, keys_can_wait=True)
         if earlier is not None:
             if place not in self._copies:
                 self._copies[place] = _Copies(earlier, self._folder_of)
@@ -191,6 +193,9 @@ class FileReader(Reader):
 
     def _may_be_beside(self, kinds: frozenset[Kind], scope: str, where: Query | None) -> bool:
         """Whether this folder has a match that only a variable keeps out of the namespace."""
+        while self._scopes_to_sort:
+            file, its_scope = self._scopes_to_sort.pop()
+            self._scopes_by_folder.setdefault(self._folder_of(file), set()).add(its_scope)
         return any(
             True
             for other in self._scopes_by_folder.get(self._folder_of(self._file), ())

@@ -112,7 +112,11 @@ def _stated_type(first: Schema, other: Schema) -> Schema:
 def trimmed(value: Any, schema: Schema) -> Any:
     """Only the fields that the schema names. A value of another type than the schema's stays as it is."""
     if type(value) is dict and type(schema) is dict:
-        return {key: trimmed(item, schema[key]) for key, item in value.items() if key in schema}
+        return {
+            key: item if type(item) is str else trimmed(item, schema[key])
+            for key, item in value.items()
+            if key in schema
+        }
     if type(value) is list and type(schema) is list:
         return [trimmed(item, schema[0]) for item in value]
     if type(schema) is Each and type(value) in (dict, list):

@@ -47,7 +47,7 @@ _BASELINE_START = re.compile(rb'\{\s*"version": *\d+,\s*"scope":')
 # From this many files on, the small ones are read by a second process.
 _MANY_FILES, _SMALL_FILE = 200, 64 << 10
 # Reading takes longer than what the first process does meanwhile, so it reads one in this many itself.
-_KEPT_BACK = 5
+_KEPT_BACK = 3
 
 
 @dataclass(frozen=True, slots=True)

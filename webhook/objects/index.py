@@ -34,11 +34,13 @@ class Entry:
 class Bucket:
     """The objects of one kind in one namespace. A key is a hash, so what it finds must still be matched."""
 
-    __slots__ = ("_names", "entries", "unkeyed")
+    __slots__ = ("_names", "entries", "unkeyed", "waiting")
 
     def __init__(self) -> None:
         self.entries: dict[str, Entry] = {}
         self.unkeyed: tuple[str, ...] = ()
+        # Those that get their keys when the bucket is next searched.
+        self.waiting: list[tuple[str, Entry]] = []
         # Most keys find one object, and a string takes far less room than a collection.
         self._names: dict[int, str | dict[str, None]] = {}
 
@@ -92,13 +94,18 @@ class Index:
         self.add(subject, scope)
         return True
 
-    def add(self, subject: Subject, scope: str) -> Entry:
-        """Like `put`, but an earlier object of this name can still be found by its own keys."""
+    def add(self, subject: Subject, scope: str, keys_can_wait: bool = False) -> Entry:
+        """Like `put`, but an earlier object of this name can still be found by its own keys.
+
+        Keys can wait for a search, which may never come, if nothing is removed and no review is held up.
+        """
         buckets = self._buckets.setdefault(scope, {})
         bucket = buckets.get(subject.kind) or buckets.setdefault(subject.kind, Bucket())
         entry = bucket.entries[subject.name] = Entry(subject)
         if len(entry.content) > _LARGEST_KEYED_BYTES:
             bucket.unkeyed += (subject.name,)
+        elif keys_can_wait:
+            bucket.waiting.append((subject.name, entry))
         else:
             bucket.link(subject.name, subject.view(handles_of, self.workload_kinds))
         return entry
@@ -110,8 +117,7 @@ class Index:
         if len(entry.content) > _LARGEST_KEYED_BYTES:
             buckets[kind].unkeyed = tuple(each for each in buckets[kind].unkeyed if each != name)
         else:
-            stored = Subject(marshal.loads(entry.content), entry.api_version, kind, scope)
-            buckets[kind].unlink(name, handles_of(stored, self.workload_kinds))
+            buckets[kind].unlink(name, self._handles(entry, kind))
         del buckets[kind].entries[name]
         if not buckets[kind].entries:
             del buckets[kind]
@@ -169,6 +175,10 @@ class Index:
         for kind, bucket in [*self._buckets.get(scope, _NO_BUCKETS).items()]:
             if kind in kinds:
                 choices = choices or _query_keys(where)
+                if choices and bucket.waiting:
+                    for name, waiting in bucket.waiting:
+                        bucket.link(name, self._handles(waiting, kind))
+                    bucket.waiting.clear()
                 # Copies, as a long review pauses between objects and the watch goes on.
                 for name in [*bucket.candidates(choices)]:
                     if entry := bucket.entries.get(name):
@@ -189,6 +199,10 @@ class Index:
             oldest.decoded = None
             self._decoded_bytes -= len(oldest.content)
         return subject
+
+    def _handles(self, entry: Entry, kind: Kind) -> Handles:
+        stored = Subject(marshal.loads(entry.content), entry.api_version, kind, None)
+        return handles_of(stored, self.workload_kinds)
 
 
 _NO_BUCKETS: dict[Kind, Bucket] = {}

@@ -101,10 +101,9 @@ def _field_slips(value: object, schema: Schema, path: Path) -> Iterator[Violatio
         for index, item in enumerate(value):
             yield from _field_slips(item, schema[0], (*path, index))
     elif type(value) is dict and type(schema) is dict:
-        known = tuple(schema)
         for key, item in value.items():
             if key in schema:
-                if type(item) in (dict, list):
+                if type(item) is dict or type(item) is list:
                     yield from _field_slips(item, schema[key], (*path, key))
             elif key.startswith("\xa0"):
                 yield Violation(
@@ -112,7 +111,7 @@ def _field_slips(value: object, schema: Schema, path: Path) -> Iterator[Violatio
                     "no-break spaces (U+00A0) do not indent, so they join this key and it has no effect",
                     "indent with spaces",
                 )
-            elif meant := near_miss(key, known):
+            elif meant := near_miss(key, tuple(schema)):
                 yield Violation(
                     (*path, key),
                     f"{quote(key)} is not a field here, so its value has no effect",
