@@ -66,7 +66,8 @@ def parallelism(subject: Subject, facts: Facts) -> Iterator[Violation]:
 def _jobs_in(subject: Subject) -> Iterator[tuple[Path, Object]]:
     """Each Job or template of one, with the path of its spec."""
     for keys in JOBS.get(subject.kind, ()):
-        yield from (((*path, "spec"), mapping(job)) for path, job in reach(subject.body, keys))
+        for path, job in reach(subject.body, keys):
+            yield (*path, "spec"), mapping(job)
     for keys in JOB_SPECS.get(subject.kind, ()):
         yield from ((path, {"spec": spec}) for path, spec in reach(subject.body, keys))
 
