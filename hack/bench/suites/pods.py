@@ -41,13 +41,14 @@ def run(options: Options) -> Iterator[Row]:
             plane.metric, "apiserver_request_total", resource="configmaps|serviceaccounts", verb="GET"
         )
         before = reads()
-        figures = interleave(contenders, options.rounds)
+        rounds = 3 * options.rounds  # With fewer, the noise is larger than the target's margin.
+        figures = interleave(contenders, rounds)
         calls = reads() - before
     cpu = {name: each["cpu"] for name, each in figures.items()}
     title = "a sound Deployment under a quota and a LimitRange: CPU each"
     yield Row(title, "µs", cpu["ours"], at_most(1.33), "without these rules", cpu["off"])
     yield Row(f"the same with {MANY:,} replicas", "µs", cpu["many"], at_most(1.2), "with 3", cpu["ours"])
-    reviews = options.rounds * (figures["ours"]["answers"] + figures["many"]["answers"])
+    reviews = rounds * (figures["ours"]["answers"] + figures["many"]["answers"])
     yield Row("reads of its references in 1,000 reviews", "calls", 1000 * calls / reviews, at_most(10))
 
 
