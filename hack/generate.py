@@ -8,13 +8,13 @@ from hack.field_table import field_table
 from hack.rules_page import rules_page
 from webhook.cli.registration import as_yaml
 from webhook.config import Config
+from webhook.config_file.reading import parse_config
 from webhook.engine import Plan
 from webhook.install.registration import configurations
 from webhook.install.rights import roles
 from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.kinds import Kind
 from webhook.kube.values import Object
-from webhook.loader.config_file import parse_config
 from webhook.rules.registry import RULES
 
 _BASE = ROOT / "manifests/base"

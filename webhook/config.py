@@ -1,4 +1,4 @@
-"""The user's settings. `loader.config_file` reads them."""
+"""The user's settings. `config_file` reads them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

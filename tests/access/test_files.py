@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from hack.cluster import identify
 from tests.access.build import account, binding, role
 from webhook.cli.main import draftmark
+from webhook.config_file.reading import parse_config
 from webhook.engine import Plan
 from webhook.errors import UsageError
 from webhook.install.rights import audit_rights, webhook_rights
-from webhook.loader.config_file import parse_config
 
 DECLARED = """
 references:

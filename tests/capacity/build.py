@@ -3,12 +3,12 @@
 import json
 
 from tests.objects import deployment, pod_spec
+from webhook.config_file.reading import parse_config
 from webhook.estimate import json_output
 from webhook.estimate.forecast import forecast
 from webhook.estimate.inventory import Inventory
 from webhook.estimate.node_option import parse_node
 from webhook.kube.kinds import Kind
-from webhook.loader.config_file import parse_config
 
 KRUISE = "apps.kruise.io/v1beta1"
 HOSTNAME = "kubernetes.io/hostname"

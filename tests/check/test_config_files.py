@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
+from webhook.config_file.reading import parse_config
 from webhook.errors import UsageError
-from webhook.loader.config_file import parse_config
 
 CONFIG = """\
 # Réglages

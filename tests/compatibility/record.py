@@ -25,8 +25,8 @@ def keep(name, content):
 
 def record_python(release):
     sys.path.insert(0, str(release.folder))
+    from webhook.config_file.reading import load_config
     from webhook.engine import Engine
-    from webhook.loader.config_file import load_config
 
     assert Path(inspect.getfile(Engine)).is_relative_to(release.folder)
     keep("config.json", load_config(SAMPLES / "config.yaml"))

@@ -9,7 +9,7 @@ from hack.cluster import identify
 from tests.compatibility import record_reports, stored
 from tests.compatibility.release import COMMANDS, SAMPLES, sample
 from tests.objects import draftmark
-from webhook.loader.config_file import load_config
+from webhook.config_file.reading import load_config
 from webhook.tls.rotation import Lifetimes, Observation, SignLeaf, step
 from webhook.tls.secret import decode_bundle, decode_secret, encode_secret
 

@@ -7,7 +7,7 @@ import pytest
 
 from hack import ROOT
 from tests.docs.pages import PAGES, blocks, page, section
-from webhook.loader.config_file import parse_config
+from webhook.config_file.reading import parse_config
 from webhook.rules.facts import Facts
 
 

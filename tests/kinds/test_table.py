@@ -14,6 +14,7 @@ from tests.between.build import autoscaler, budget, changed, deployment, owned, 
 from tests.kinds.build import DECLARED, SMALL_NODES, WEB, custom, found, messages, pods
 from webhook.admission.wire import Decoder
 from webhook.cli.main import draftmark
+from webhook.config_file.reading import parse_config
 from webhook.engine import Engine
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
@@ -21,7 +22,6 @@ from webhook.kube.paths import format_path
 from webhook.kube.projection import projection
 from webhook.kube.schema import trimmed
 from webhook.kube.values import with_value
-from webhook.loader.config_file import parse_config
 from webhook.objects.kept_fields import basics_of
 from webhook.rules.facts import Facts
 from webhook.rules.model import Subject

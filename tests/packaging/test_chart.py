@@ -18,7 +18,7 @@ from tests.packaging.manifests import (
     hooks,
     pods,
 )
-from webhook.loader.config_file import load_config
+from webhook.config_file.reading import load_config
 from webhook.rules.model import Mode
 
 WITH_CERT_MANAGER = {"certManager": {"enabled": True}}

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from tests.packaging.manifests import CHART, parse
+from webhook.config_file.reading import parse_config
 from webhook.errors import UsageError
-from webhook.loader.config_file import parse_config
 
 WRITTEN = """
 enforce: off

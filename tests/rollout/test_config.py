@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 from tests.docs.pages import blocks, page
+from webhook.config_file.reading import parse_config
 from webhook.errors import UsageError
-from webhook.loader.config_file import parse_config
 from webhook.rules.registry import RULES, RULES_BY_ID
 
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.objects import config_map, job
+from webhook.config_file.reading import parse_config
 from webhook.engine import Engine
 from webhook.engine.patterns import ByPattern
 from webhook.kube.kinds import NAMESPACE, SCALE
-from webhook.loader.config_file import parse_config
 from webhook.objects.reader import Reader
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Rule, Stage, Subject, Violation

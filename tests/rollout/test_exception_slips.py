@@ -4,9 +4,9 @@ import pytest
 
 from hack.cluster import Webhook
 from tests.objects import assert_one_line_failure, draftmark, job, review
+from webhook.config_file.reading import parse_config
+from webhook.config_file.value import Entry
 from webhook.errors import UsageError
-from webhook.loader.config_entry import Entry
-from webhook.loader.config_file import parse_config
 
 CONFIG = "rules: {job-parallelism: deny}\nexceptions:\n- {rule: pod-fit, reason: why, kind: %s}\n"
 

@@ -42,9 +42,9 @@ from pathlib import Path
 
 import yaml
 
+from webhook.config_file.reading import parse_config
 from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.kinds import Kind
-from webhook.loader.config_file import parse_config
 from webhook.rules.registry import RULES_BY_ID
 
 HERE = Path(__file__).parent

@@ -7,9 +7,9 @@ from jsonpointer import JsonPointer
 
 from tests.rules.cases import config_text
 from webhook.capacity.shapes import shapes_of
+from webhook.config_file.reading import parse_config
 from webhook.engine import Engine, combined_patch
 from webhook.kube.schema import trimmed
-from webhook.loader.config_file import parse_config
 from webhook.objects.index import Index
 from webhook.objects.reader import ABSENT, Listing, Reader
 from webhook.rules.facts import Facts

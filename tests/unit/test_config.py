@@ -1,10 +1,10 @@
 import pytest
 
 from webhook.config import Config
+from webhook.config_file.reading import parse_config
 from webhook.errors import UsageError
 from webhook.kube.nodes import Taint
 from webhook.kube.quantity import NANO
-from webhook.loader.config_file import parse_config
 from webhook.rules.model import Mode
 
 WHOLE = """\

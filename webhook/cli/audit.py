@@ -11,10 +11,10 @@ from webhook.cli.connection import checked_namespace, cluster_options, credentia
 from webhook.cli.options import config_option
 from webhook.cli.policies import load_policies, policy_options
 from webhook.cli.reporting import Reporting, reporting_options
+from webhook.config_file.reading import load_config, parse_config
+from webhook.config_file.value import Entry
 from webhook.engine import Engine
 from webhook.errors import UsageError
-from webhook.loader.config_entry import Entry
-from webhook.loader.config_file import load_config, parse_config
 from webhook.output.coverage import Scope
 from webhook.text import printable
 

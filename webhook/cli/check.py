@@ -166,17 +166,17 @@ def check(
 
 
 def _load(config_file: Path) -> Config:
-    from webhook.loader.config_entry import Entry
-    from webhook.loader.config_file import load_config
+    from webhook.config_file.reading import load_config
+    from webhook.config_file.value import Entry
 
     return load_config(config_file, Entry.fail)
 
 
 def _installed(cluster: "Cluster") -> Config:
     from webhook.audit.installed import installed_config
+    from webhook.config_file.reading import parse_config
+    from webhook.config_file.value import Entry
     from webhook.install.registration import NAME, NAMESPACE
-    from webhook.loader.config_entry import Entry
-    from webhook.loader.config_file import parse_config
 
     return parse_config(*installed_config(cluster, NAME, NAMESPACE), on_slip=Entry.fail)
 

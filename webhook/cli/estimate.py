@@ -6,6 +6,7 @@ import click
 from webhook.cli.connection import connection_options, credentials_from
 from webhook.cli.options import config_option, rendering_options
 from webhook.cli.reporting import write
+from webhook.config_file.reading import load_config
 from webhook.errors import UsageError
 from webhook.estimate import json_output, text_output
 from webhook.estimate.files import read_files
@@ -13,7 +14,6 @@ from webhook.estimate.forecast import forecast
 from webhook.estimate.inventory import Inventory
 from webhook.estimate.node_option import EXAMPLE, parse_node
 from webhook.kube.values import INT32_MAX
-from webhook.loader.config_file import load_config
 from webhook.loader.neighbours import Rendering
 
 _RENDERERS = {"text": text_output.render, "json": json_output.render}

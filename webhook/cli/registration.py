@@ -10,12 +10,12 @@ from webhook.cli.connection import cluster_options, credentials_from
 from webhook.cli.options import config_option
 from webhook.cli.reporting import write
 from webhook.config import Config
+from webhook.config_file.reading import load_config
 from webhook.engine import Plan
 from webhook.errors import UsageError
 from webhook.install.registration import NAME, NAMESPACE, NONE_INSTALLED, Installed, configurations
 from webhook.install.rights import bindings, roles
 from webhook.kube.discovery import is_built_in_group
-from webhook.loader.config_file import load_config
 from webhook.text import printable, quote
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import click
 
 from webhook.cli.connection import checked_namespace, cluster_options, credentials_from
 from webhook.cli.options import config_option
+from webhook.config_file.reading import load_config
+from webhook.config_file.value import Entry
 from webhook.engine import Engine
 from webhook.errors import UsageError
-from webhook.loader.config_entry import Entry
-from webhook.loader.config_file import load_config
 from webhook.text import printable, quote
 
 

@@ -17,11 +17,11 @@ from webhook.admission.review import Reviewer
 from webhook.admission.settling.suspects import Suspect
 from webhook.admission.wire import decoder_for
 from webhook.capacity.declared import Capacity
+from webhook.config_file.reading import parse_config, read_config
+from webhook.config_file.value import Entry
 from webhook.engine import Engine
 from webhook.errors import UsageError
 from webhook.install.registration import NAME
-from webhook.loader.config_entry import Entry
-from webhook.loader.config_file import parse_config, read_config
 from webhook.rules.facts import Facts
 from webhook.rules.registry import RULES
 from webhook.server.app import create_app

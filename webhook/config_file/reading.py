@@ -7,12 +7,12 @@ import yaml
 
 from webhook.capacity.declared import Capacity
 from webhook.config import PROFILES, Config, Exemptions
+from webhook.config_file.capacity import read_capacity
+from webhook.config_file.enforcement import kind_slip, read_exception, read_modes, read_override, read_switch
+from webhook.config_file.references import read_references
+from webhook.config_file.value import Entry, OnSlip
+from webhook.config_file.workloads import read_workloads
 from webhook.errors import UsageError
-from webhook.loader.config_capacity import read_capacity
-from webhook.loader.config_entry import Entry, OnSlip
-from webhook.loader.config_references import read_references
-from webhook.loader.config_rollout import kind_slip, read_exception, read_modes, read_override, read_switch
-from webhook.loader.config_workloads import read_workloads
 from webhook.loader.source import NOT_TEXT, encoding_of
 from webhook.loader.yaml_causes import control_character, explain
 from webhook.text import printable

@@ -6,9 +6,9 @@ from datetime import date
 from fnmatch import fnmatchcase
 
 from webhook.config import PROFILES, Excuse, Override, RuleException
+from webhook.config_file.value import Entry
 from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.selectors import selector_faults
-from webhook.loader.config_entry import Entry
 from webhook.rules.model import Mode
 from webhook.rules.modes import POLICY_PREFIX
 from webhook.rules.registry import RULES_BY_ID

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.replicas import Keys, fixed, replicas_at
 from webhook.capacity.workloads import Template, WorkloadKind, WorkloadKinds
+from webhook.config_file.value import Entry
 from webhook.kube.discovery import IS_NAMESPACED, WELL_KNOWN, is_built_in_group
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import IN_EACH
-from webhook.loader.config_entry import Entry
 from webhook.text import did_you_mean, quote
 
 # These names end up in the API server's match conditions and in RBAC, so they are held to its grammar.

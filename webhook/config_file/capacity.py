@@ -1,10 +1,10 @@
 """The config's `capacity`."""
 
 from webhook.capacity.declared import Capacity
+from webhook.config_file.value import Entry
 from webhook.kube.nodes import TAINT_EFFECTS, NodeShape, Taint, resource_fault
 from webhook.kube.quantity import ACCEPTED_FORMS, parse_quantity
 from webhook.kube.values import integer
-from webhook.loader.config_entry import Entry
 from webhook.loader.scalars import resolve_plain
 from webhook.text import quote
 

@@ -1,9 +1,9 @@
 """The `references` section of the config: names that the user's own kinds hold."""
 
+from webhook.config_file.value import Entry
+from webhook.config_file.workloads import read_custom_kind, read_kind, read_path
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import IN_EACH
-from webhook.loader.config_entry import Entry
-from webhook.loader.config_workloads import read_custom_kind, read_kind, read_path
 from webhook.objects.references import Ref
 
 _MOST_REFERENCES = 200
