@@ -52,7 +52,7 @@ def main(folder):
     like = RULES_BY_ID["job-parallelism"]
     rules = [replace(like, id=name, check=check, default=Mode.DENY) for name, check in ENDLESS.items()]
     engine, metrics = Engine(Config(), [*rules, *RULES]), Metrics(folder, None)
-    reviewer = Reviewer(lambda: engine, metrics, budget=Meter)
+    reviewer = Reviewer(lambda: engine, metrics, allowance=Meter)
 
     def ask(body):
         return json.loads(reviewer.answer("validate", json.dumps(review(body)).encode())[1])["response"]

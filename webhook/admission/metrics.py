@@ -104,7 +104,7 @@ class Metrics:
             registry=None,
             multiprocess_mode="livemax",
         )
-        self._over_budget = Gauge(
+        self._left_out = Gauge(
             "draftmark_watch_namespaces_over_budget",
             "Namespaces in which a kind takes too much memory to be watched.",
             registry=None,
@@ -151,7 +151,7 @@ class Metrics:
 
     def watch_memory(self, size: int, namespaces_left_out: int) -> None:
         self._watch_bytes.set(size)
-        self._over_budget.set(namespaces_left_out)
+        self._left_out.set(namespaces_left_out)
 
     def forget_worker(self, pid: int) -> None:
         """Its counts stay, and its gauges go."""

@@ -22,7 +22,7 @@ from webhook.admission.wire import (
 )
 from webhook.capacity.declared import Capacity
 from webhook.engine import Engine, Finding
-from webhook.engine.budget import Budget
+from webhook.engine.allowance import Allowance
 from webhook.engine.deletion_warning import once_for_each_rule
 from webhook.engine.deletions import Deletion
 from webhook.kube.kinds import Kind
@@ -62,15 +62,15 @@ class Reviewer:
         engine: Callable[[], Engine],
         metrics: Metrics,
         facts: Callable[[Capacity], Facts] = Facts,
-        budget: Callable[[], Budget] = Budget,
+        allowance: Callable[[], Allowance] = Allowance,
         untrusted_facts: Callable[[Capacity], Facts] = Facts,
         settle: Callable[[Suspect], None] | None = None,
     ) -> None:
-        """`engine` gives the one for the current config, and `facts` and `budget` those for one review."""
+        """`engine` gives the one for the current config, and `facts` and `allowance` those for one review."""
         self._engine = engine
         self._metrics = metrics
         self._facts, self._untrusted_facts = facts, untrusted_facts
-        self._budget = budget
+        self._allowance = allowance
         self._settle = settle
         self._log = DecisionLog()
 
@@ -78,9 +78,9 @@ class Reviewer:
         self, phase: Phase, body: bytes | bytearray, caller: Caller = _THIS_PROCESS
     ) -> tuple[int, bytes]:
         """The HTTP status, with an AdmissionReview if it is 200 and one line of text otherwise."""
-        started, budget = perf_counter(), self._budget()
+        started, allowance = perf_counter(), self._allowance()
         try:
-            outcome, content = self._review(phase, body, caller, budget)
+            outcome, content = self._review(phase, body, caller, allowance)
             status = 200
         except BadReview as error:
             status, outcome, content = 400, "invalid", f"{error}\n".encode()
@@ -89,18 +89,20 @@ class Reviewer:
             log.bug("review failed", error, phase=phase)
             status, outcome, content = 500, "error", b"internal error; see the webhook's log\n"
         finally:
-            budget.close()
+            allowance.close()
         self._metrics.review(phase, outcome, perf_counter() - started)
         if caller.is_repeat and outcome == "denied":
             time.sleep(_HEAD_START_SECONDS)
         return status, content
 
     def _review(
-        self, phase: Phase, body: bytes | bytearray, caller: Caller, budget: Budget
+        self, phase: Phase, body: bytes | bytearray, caller: Caller, allowance: Allowance
     ) -> tuple[str, bytes]:
         engine = self._engine()
         decoder = decoder_for(engine.plan)
-        request = decoder.request(body) if len(body) <= SMALL_BODY else large_request(body, decoder, budget)
+        request = (
+            decoder.request(body) if len(body) <= SMALL_BODY else large_request(body, decoder, allowance)
+        )
         subject = subject_of(request, decoder)
         findings: list[Finding] = []
         if subject is not None:
@@ -110,14 +112,16 @@ class Reviewer:
             if request.operation == "DELETE":
                 orphans = request.options is not None and request.options.propagation_policy == "Orphan"
                 findings = (
-                    engine.deletion(Deletion(subject, orphans), facts, budget) if phase == "validate" else []
+                    engine.deletion(Deletion(subject, orphans), facts, allowance)
+                    if phase == "validate"
+                    else []
                 )
             elif phase == "validate":
-                findings = engine.validate(subject, facts, budget)
+                findings = engine.validate(subject, facts, allowance)
                 if findings and caller.is_repeat and not caller.is_trusted:
                     findings = _without_blind_warnings(findings, engine)
             else:
-                findings = engine.mutate(subject, facts, budget)
+                findings = engine.mutate(subject, facts, allowance)
                 findings = findings if len(body) < _NO_LARGE_PATCH else with_bounded_patch(findings)
             if (
                 phase == "validate"

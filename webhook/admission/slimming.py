@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from msgspec import Raw
 
 from webhook.admission.wire import BadReview, Decoder, Request, as_bad_review
-from webhook.engine.budget import Budget, Cut
+from webhook.engine.allowance import Allowance, Cut
 from webhook.kube.nesting import at_any_depth
 from webhook.kube.paths import Path, format_path
 from webhook.kube.projection import most_strings
@@ -37,27 +37,27 @@ _MOST_DECODERS = 500
 _decoders = LRUCache[tuple[int, bool], tuple["msgspec.json.Decoder[Any]", Schema]](_MOST_DECODERS)
 
 
-def large_request(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> Request[Any]:
+def large_request(body: bytes | bytearray, decoder: Decoder, allowance: Allowance) -> Request[Any]:
     """Most of a large body is fields that no rule reads, so weighing what is decoded is the quicker way."""
-    if len(body) <= _WORTH_A_TRY and budget.is_alone() and (request := decoder.plain_request(body)):
+    if len(body) <= _WORTH_A_TRY and allowance.is_alone() and (request := decoder.plain_request(body)):
         with suppress(RecursionError):
             weight = _weight(msgspec.json.encode(request))
-            if weight <= budget.claim_values(min(weight, MOST_VALUES)):
+            if weight <= allowance.claim_values(min(weight, MOST_VALUES)):
                 return request
         del request
-    return decoder.request(slimmed(body, decoder, budget))
+    return decoder.request(slimmed(body, decoder, allowance))
 
 
-def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes | bytearray:
-    """The same review, less the fields that do not fit. The budget is told which those are."""
+def slimmed(body: bytes | bytearray, decoder: Decoder, allowance: Allowance) -> bytes | bytearray:
+    """The same review, less the fields that do not fit. The allowance is told which those are."""
     weight = _weight(body)
-    allowance = budget.claim_values(min(weight, MOST_VALUES))
-    if weight <= allowance:
+    granted = allowance.claim_values(min(weight, MOST_VALUES))
+    if weight <= granted:
         return body
 
     def fit(content: bytes | bytearray) -> tuple[object, list[Path]]:
         slimmer = _Slimmer()
-        return slimmer.fit(Raw(content), weight, _envelope(decoder), (), allowance)[0], slimmer.cuts
+        return slimmer.fit(Raw(content), weight, _envelope(decoder), (), granted)[0], slimmer.cuts
 
     def fit_any_text(content: bytes | bytearray) -> tuple[object, list[Path]]:
         try:
@@ -72,7 +72,7 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, budget: Budget) -> bytes 
         raise BadReview(f"not an AdmissionReview: {format_path(outside[0]) or 'it'} is too large")
     # One for each field, however many items of a list have it.
     fields = {tuple(step for step in path if isinstance(step, str)): path for path in cuts[::-1]}
-    budget.cuts = [Cut(path[2:], _OBJECTS[str(path[0]), str(path[1])]) for path in fields.values()]
+    allowance.cuts = [Cut(path[2:], _OBJECTS[str(path[0]), str(path[1])]) for path in fields.values()]
     return msgspec.json.encode(kept)
 
 
@@ -124,27 +124,27 @@ class _Slimmer:
         self.cuts: list[Path] = []
         self._is_well_typed = True
 
-    def fit(self, raw: Raw, weight: int, schema: Schema, path: Path, allowance: int) -> tuple[object, int]:
-        """What is kept of a value, and how much of the allowance that takes."""
-        if weight <= max(allowance, _VISIT):
+    def fit(self, raw: Raw, weight: int, schema: Schema, path: Path, granted: int) -> tuple[object, int]:
+        """What is kept of a value, and how many of the granted values that takes."""
+        if weight <= max(granted, _VISIT):
             return raw, weight
         opening = _opening(raw)
         if isinstance(schema, dict) and opening == b"{":
             fields = self._fields(raw, schema)
             places = [*_places(fields, schema, path)]
-            kept, used = self._share([part for _, part in places], allowance)
+            kept, used = self._share([part for _, part in places], granted)
             for (holder, part), value in zip(places, kept, strict=True):
                 holder[part.path[-1]] = value
             return fields, used
-        if schema is KEYS and opening == b"{" and (strings := most_strings(bytes(raw))) <= allowance:
+        if schema is KEYS and opening == b"{" and (strings := most_strings(bytes(raw))) <= granted:
             return dict.fromkeys(msgspec.json.decode(raw, type=dict[str, Raw]), ""), strings
         if isinstance(schema, list) and opening == b"[":
             items = [each for each in msgspec.structs.astuple(_first_items().decode(raw)) if each is not None]
-            most = min(_MOST_ITEMS, max(0, allowance) // (2 * _VISIT))
+            most = min(_MOST_ITEMS, max(0, granted) // (2 * _VISIT))
             if len(items) > most:
                 self.cuts.append(path)
             parts = [_Part(item, schema[0], (*path, at)) for at, item in enumerate(items[:most])]
-            return self._share(parts, allowance)
+            return self._share(parts, granted)
         self.cuts.append(path)
         return None, 0
 
@@ -157,14 +157,14 @@ class _Slimmer:
                 self._is_well_typed = False
         return _fields_decoder(schema, is_deep=False).decode(raw)
 
-    def _share(self, parts: Sequence[_Part], allowance: int) -> tuple[list[object], int]:
+    def _share(self, parts: Sequence[_Part], granted: int) -> tuple[list[object], int]:
         """The lightest go first, and leave what they do not need of their share to the heavier ones."""
         kept: list[object] = [None] * len(parts)
         used = _VISIT * len(parts)
         by_weight = sorted((_rough_weight(part.raw, part.schema), at) for at, part in enumerate(parts))
         for done, (weight, at) in enumerate(by_weight):
             raw, schema, path = parts[at]
-            kept[at], taken = self.fit(raw, weight, schema, path, (allowance - used) // (len(parts) - done))
+            kept[at], taken = self.fit(raw, weight, schema, path, (granted - used) // (len(parts) - done))
             used += taken
         return kept, used
 

@@ -8,7 +8,7 @@ from webhook.engine import Finding
 from webhook.kube.paths import format_path
 
 # The rest is left for others, such as Pod Security.
-WARNING_BUDGET = 3072
+MOST_WARNING_BYTES = 3072
 _NEVER_CUT = 256
 _LONGEST_PATH = 120
 _SHORTEST_PROBLEM = 60

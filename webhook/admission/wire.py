@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from webhook.admission.warning_lines import WARNING_BUDGET, abridged, whole
+from webhook.admission.warning_lines import MOST_WARNING_BYTES, abridged, whole
 from webhook.engine import Finding, Plan, combined_patch
 from webhook.kube.nesting import at_any_depth
 from webhook.kube.paths import json_pointer
@@ -28,7 +28,7 @@ JSON = "application/json"
 TEXT = "text/plain; charset=utf-8"
 # A review can hold two objects of 3 MiB.
 LARGEST_BODY = 7 << 20
-_DENIAL_BUDGET = 128 << 10
+_MOST_DENIAL_BYTES = 128 << 10
 _SHORTEST_LINE = 40
 _LARGEST_PATCH = 512 << 10
 _LONGEST_UID = 1024
@@ -205,14 +205,16 @@ def _add_findings(response: dict[str, object], findings: Sequence[Finding], may_
 
 
 def _denial_lines(denials: Sequence[Finding]) -> list[str]:
-    return _all_within(_DENIAL_BUDGET, denials, str) or _some_within(_DENIAL_BUDGET, denials, str, "faults")
+    return _all_within(_MOST_DENIAL_BYTES, denials, str) or _some_within(
+        _MOST_DENIAL_BYTES, denials, str, "faults"
+    )
 
 
 def _warning_lines(warnings: Sequence[Finding]) -> list[str]:
     return (
-        _all_within(WARNING_BUDGET, warnings, whole)
-        or _all_within(WARNING_BUDGET, warnings, abridged)
-        or _some_within(WARNING_BUDGET, warnings, abridged, "warnings")
+        _all_within(MOST_WARNING_BYTES, warnings, whole)
+        or _all_within(MOST_WARNING_BYTES, warnings, abridged)
+        or _some_within(MOST_WARNING_BYTES, warnings, abridged, "warnings")
     )
 
 

@@ -28,6 +28,6 @@ def _was_in_sight(exception: RuleException, report: Report, namespaces: Sequence
     """False if it may be for a namespace, a rule or a kind that this audit did not judge."""
     return (
         (not namespaces or exception.namespace in namespaces)
-        and any(fnmatchcase(rule, exception.rule) for rule in report.coverage.rules)
+        and any(fnmatchcase(rule, exception.rule) for rule in report.examined.rules)
         and all(skipped.kind != exception.kind for skipped in report.skipped_kinds)
     )

@@ -6,7 +6,7 @@ from webhook.cluster.client import Cluster, ClusterError
 from webhook.kube.discovery import WELL_KNOWN
 from webhook.kube.kinds import EVERY_KIND
 from webhook.kube.schema import ANY, Schema
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 from webhook.output.grouping import Grouping
 from webhook.rules.model import Reads, Subject
 

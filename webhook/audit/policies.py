@@ -14,7 +14,7 @@ from webhook.kube.kinds import SECRET
 from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import dig, text
 from webhook.objects.subject import Subject
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 from webhook.output.report import Entry, SkippedKind
 from webhook.policies import requests
 from webhook.policies.admitting import Candidate
@@ -51,7 +51,7 @@ class PolicyAudit:
         audit.blind_rules |= {each.rule for each in self._library.skipped}
         for subject, group, findings, unjudged in judging.conclude(report, facts):
             uid, lasting = text(dig(subject.body, "metadata", "uid")), ObjectId.of_stored(subject)
-            report.coverage.leave_unjudged(lasting, unjudged)
+            report.examined.leave_unjudged(lasting, unjudged)
             audit.unjudged |= {(rule, uid) for rule in unjudged}
             identity = subject.api_version, subject.kind.name, subject.namespace or "", subject.name, uid
             for finding in findings:

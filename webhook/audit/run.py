@@ -17,7 +17,7 @@ from webhook.errors import Failure, UsageError
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.owners import OWNERS_PATH
 from webhook.kube.values import dig, text
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 from webhook.output.report import Audited, Entry, Report
 from webhook.rules.facts import Facts
 from webhook.rules.model import Reads, Stage, Subject
@@ -42,7 +42,7 @@ def run_audit(
     earlier: Audit | None = None,
     policies: "PolicyAudit | None" = None,
 ) -> Audit:
-    """An `earlier` audit, of another namespace, shares its discovery, its nodes and its coverage."""
+    """An `earlier` audit, of another namespace, shares its discovery, its nodes and what it examined."""
     now, groups = datetime.now(UTC), StoredGroups(cluster, group_by)
     discovery = discover(cluster, earlier.discovery if earlier else None)
     rereader = Rereader(cluster, namespace)
@@ -64,8 +64,8 @@ def run_audit(
     report.grouping = groups.grouping
     report.exempt = _count_exempt(scanned, engine)
     if earlier:
-        report.coverage = earlier.report.coverage
-    report.coverage.rules |= {rule.id for rule in engine.rules(Stage.AUDIT)} - idle
+        report.examined = earlier.report.examined
+    report.examined.rules |= {rule.id for rule in engine.rules(Stage.AUDIT)} - idle
     audit = Audit(
         report, discovery, namespace, reader.shapes, blind_rules=idle if reader.shapes is None else set()
     )
@@ -133,7 +133,7 @@ def _judge(
             audit.undecided.add(uid)
             unjudged = [*unjudged, *owner_rules]
         lasting = ObjectId.of_stored(subject)
-        report.coverage.add(subject, unjudged, lasting)
+        report.examined.add(subject, unjudged, lasting)
         audit.unjudged |= {(rule, uid) for rule in facts.trace.undecided}
         if not findings:
             continue

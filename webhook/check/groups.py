@@ -8,7 +8,7 @@ from webhook.kube.kinds import NAMESPACE
 from webhook.kube.values import Object
 from webhook.loader.document import Document
 from webhook.loader.manifests import Loaded
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 from webhook.output.grouping import Grouping
 from webhook.output.report import Entry, Report
 

@@ -9,7 +9,7 @@ from webhook.engine import Finding
 from webhook.kube.discovery import IS_NAMESPACED
 from webhook.loader.document import Document, PackedDocument
 from webhook.objects.subject import FileSubject
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 from webhook.output.report import Report
 from webhook.policies import requests
 from webhook.policies.judging import Judging
@@ -52,7 +52,7 @@ class PolicyCheck:
         for document in map(PackedDocument.unpack, self._waiting):
             self._submit(document, document.subject(self._namespace))
         for subject, packed, findings, unjudged in self._judging.conclude(report, facts):
-            report.coverage.leave_unjudged(ObjectId.of(subject), unjudged)
+            report.examined.leave_unjudged(ObjectId.of(subject), unjudged)
             if findings:
                 document = packed.unpack()
                 written = document.subject(self._namespace)

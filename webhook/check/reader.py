@@ -18,7 +18,7 @@ from webhook.kube.schema import trimmed
 from webhook.kube.values import dig, text, with_field
 from webhook.kube.variables import is_variable
 from webhook.loader.manifests import STDIN_NAME
-from webhook.objects.index import Entry, Index
+from webhook.objects.index import Index, IndexedObject
 from webhook.objects.lookups import Query, SelectedBy
 from webhook.objects.reader import ABSENT, Absent, Coverage, Listing, Name, Reader, Unknown
 from webhook.objects.subject import Subject
@@ -61,12 +61,12 @@ class Removal(NamedTuple):
 class _Copies:
     """One object that the input has more than once, as overlays do."""
 
-    def __init__(self, first: Entry, folder_of: Callable[[str], str]) -> None:
+    def __init__(self, first: IndexedObject, folder_of: Callable[[str], str]) -> None:
         self._folder_of = folder_of
-        self._by_folder: dict[str, dict[str, Entry]] = {}
+        self._by_folder: dict[str, dict[str, IndexedObject]] = {}
         self.add(first)
 
-    def add(self, entry: Entry) -> list[_View]:
+    def add(self, entry: IndexedObject) -> list[_View]:
         """As on apply, a file's last one counts. Returns the views that now see a copy of their own."""
         file = entry.origin.file if entry.origin else ""
         files = self._by_folder.setdefault(folder := self._folder_of(file), {})
@@ -74,7 +74,7 @@ class _Copies:
         views = [(each, "") for each in {next(iter(self._by_folder)), folder} if len(self._by_folder) > 1]
         return views + [(folder, each) for each in {next(iter(files)), file} if len(files) > 1]
 
-    def nearest(self, folder: str, file: str) -> Entry | None:
+    def nearest(self, folder: str, file: str) -> IndexedObject | None:
         """The one in this file, else the only one in its folder, else the only one."""
         everywhere = next(iter(self._by_folder.values())) if len(self._by_folder) == 1 else {}
         nearby = self._by_folder.get(folder) or everywhere
@@ -120,7 +120,7 @@ class FileReader(Reader):
         # A template that we cannot read may make any object for those beside it.
         self._folders_with_templates: set[str] = set()
         # Objects of custom kinds that are written with no namespace, and so may be cluster-scoped.
-        self._maybe_cluster_scoped: dict[Kind, dict[str, Entry]] = {}
+        self._maybe_cluster_scoped: dict[Kind, dict[str, IndexedObject]] = {}
 
     @property
     def kinds(self) -> FileKinds:
@@ -373,7 +373,7 @@ class FileReader(Reader):
             metadata = {"name": f"{_UNKNOWN_PODS}{subject.kind.name}/{subject.name}", "labels": labels}
             self._index.add(Subject({"metadata": metadata}, "v1", POD, None), scope)
 
-    def _nearest(self, kind: Kind, scope: str, name: str, entry: Entry) -> Entry | None:
+    def _nearest(self, kind: Kind, scope: str, name: str, entry: IndexedObject) -> IndexedObject | None:
         copies = self._copies.get((kind, scope, name)) if self._copies else None
         if copies is None:
             return entry

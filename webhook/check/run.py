@@ -19,7 +19,7 @@ from webhook.kube.values import Object, dig, text
 from webhook.loader.document import Document, PackedDocument
 from webhook.loader.manifests import Loaded, PassedOver
 from webhook.objects.subject import FileSubject
-from webhook.output.coverage import Coverage
+from webhook.output.examined import Examined
 from webhook.output.report import Entry, PassReason, Report
 from webhook.rules.facts import Facts
 from webhook.rules.model import Stage
@@ -41,7 +41,7 @@ class _Share(NamedTuple):
     """All that the second pass has learnt of some objects."""
 
     entries: list[Entry]
-    coverage: Coverage
+    examined: Examined
     skipped: dict[tuple[str, str], None]
     has_patches: bool
 
@@ -69,8 +69,8 @@ class Check:
         self._facts.api = replace(api, definitions=(self._definitions, *api.definitions))
         self._variables = self._files.variables
         self._variables.trace = self._facts.trace
-        self._coverage = Coverage()
-        self._coverage.rules = {rule.id for rule in engine.rules(Stage.CHECK)}
+        self._examined = Examined()
+        self._examined.rules = {rule.id for rule in engine.rules(Stage.CHECK)}
         self._policies = policies
         self._has_patches = False
         self._observe: Observer | None = None
@@ -85,7 +85,7 @@ class Check:
         }
 
     def run(self, everything: Iterable[Loaded], observe: Observer | None = None) -> Report:
-        report, self._observe = Report(coverage=self._coverage), observe
+        report, self._observe = Report(examined=self._examined), observe
         # A client's connections and an observer's notes cannot be shared with another process.
         can_share = not (self._stored or observe)
         backlog = Backlog(may_compress=can_share)
@@ -138,16 +138,16 @@ class Check:
             entries, share = self._entries(first), next(shares, None)
         if share is None:
             return entries + self._entries(second)
-        self._coverage.merge(share.coverage)
+        self._examined.merge(share.examined)
         self._facts.trace.skipped |= share.skipped
         self._has_patches |= share.has_patches
         return entries + share.entries
 
     def _share_of(self, queue: Sequence[Batch]) -> _Share:
-        """It runs in the child, whose coverage starts empty so that nothing is merged twice."""
-        rules, self._coverage = self._coverage.rules, Coverage()
-        self._coverage.rules = rules
-        return _Share(self._entries(queue), self._coverage, self._facts.trace.skipped, self._has_patches)
+        """It runs in the child, which starts with nothing examined so that nothing is merged twice."""
+        rules, self._examined = self._examined.rules, Examined()
+        self._examined.rules = rules
+        return _Share(self._entries(queue), self._examined, self._facts.trace.skipped, self._has_patches)
 
     def _first_pass(self, document: Document, report: Report) -> Queued:
         variables, is_patch = document.variables(), document.is_patch
@@ -197,8 +197,8 @@ class Check:
         findings = self._judge_patch(subject) if is_patch else self._engine.verdict(subject, self._facts)
         if variables:
             findings = self._variables.certain(findings, subject, variables, self._facts)
-        unjudged = self._coverage.rules if is_patch else self._engine.unjudged(subject, self._facts)
-        self._coverage.add(subject, unjudged)
+        unjudged = self._examined.rules if is_patch else self._engine.unjudged(subject, self._facts)
+        self._examined.add(subject, unjudged)
         if not findings:
             return []
         entries = self._placed(document, subject, findings)

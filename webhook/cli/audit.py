@@ -12,10 +12,10 @@ from webhook.cli.options import config_option
 from webhook.cli.policies import load_policies, policy_options
 from webhook.cli.reporting import Reporting, reporting_options
 from webhook.config_file.reading import load_config, parse_config
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.engine import Engine
 from webhook.errors import UsageError
-from webhook.output.coverage import Scope
+from webhook.output.examined import Scope
 from webhook.text import printable
 
 if TYPE_CHECKING:
@@ -74,10 +74,10 @@ def audit(
     from webhook.cluster.declared_kinds import obstacles
     from webhook.install.registration import NAME, NAMESPACE
 
-    config = load_config(config_file, Entry.fail)
+    config = load_config(config_file, ConfigValue.fail)
     cluster = Cluster(credentials_from(kubeconfig, context, in_cluster))
     if config_from_cluster:
-        config = parse_config(*installed_config(cluster, NAME, NAMESPACE), on_slip=Entry.fail)
+        config = parse_config(*installed_config(cluster, NAME, NAMESPACE), on_slip=ConfigValue.fail)
     library, policies = load_policies(policy_paths, cluster if cluster_policies else None), None
     reporting = reporting.with_policies(library.ids if library else ())
     if library:

@@ -25,7 +25,7 @@ from webhook.loader.files import STDIN
 from webhook.loader.manifests import NO_OBJECT
 from webhook.loader.neighbour_sets import neighbour_sets
 from webhook.loader.neighbours import Rendering
-from webhook.output.coverage import Scope
+from webhook.output.examined import Scope
 from webhook.output.report import PassReason, Report
 from webhook.text import printable, quote
 
@@ -167,18 +167,18 @@ def check(
 
 def _load(config_file: Path) -> Config:
     from webhook.config_file.reading import load_config
-    from webhook.config_file.value import Entry
+    from webhook.config_file.value import ConfigValue
 
-    return load_config(config_file, Entry.fail)
+    return load_config(config_file, ConfigValue.fail)
 
 
 def _installed(cluster: "Cluster") -> Config:
     from webhook.audit.installed import installed_config
     from webhook.config_file.reading import parse_config
-    from webhook.config_file.value import Entry
+    from webhook.config_file.value import ConfigValue
     from webhook.install.registration import NAME, NAMESPACE
 
-    return parse_config(*installed_config(cluster, NAME, NAMESPACE), on_slip=Entry.fail)
+    return parse_config(*installed_config(cluster, NAME, NAMESPACE), on_slip=ConfigValue.fail)
 
 
 def _refuse_beside_since(paths: Iterable[str], has_another_mode: bool) -> None:

@@ -26,7 +26,7 @@ def narrow(report: Report, selected: Collection[str] | None, config: Config) -> 
 
 def _keep_selected(report: Report, selected: Collection[str], off: list[Skipped]) -> list[Skipped]:
     """All the rules have run, since one's fix can change what another finds."""
-    reasons = dict.fromkeys(sorted(report.coverage.rules), "left out by --rule")
+    reasons = dict.fromkeys(sorted(report.examined.rules), "left out by --rule")
     for rule, entries, outcomes in summary.by_rule(report):
         counts = ", ".join(f"{outcomes[mode]:,} {mode}" for mode in summary.OUTCOMES if outcomes[mode])
         reasons[rule] = f"left out by --rule, with {counted(len(entries), 'finding')} ({counts})"
@@ -34,14 +34,14 @@ def _keep_selected(report: Report, selected: Collection[str], off: list[Skipped]
     report.excepted = [entry for entry in report.excepted if entry.finding.rule in selected]
     # What a rule lacked is no longer routine once the user has asked for that rule.
     report.skipped = [Skipped(*each) for each in report.skipped if each.rule in selected or each.rule == "*"]
-    explained = report.coverage.rules | {each.rule for each in (*report.skipped, *off)}
+    explained = report.examined.rules | {each.rule for each in (*report.skipped, *off)}
     report.skipped += [
         Skipped(rule, "not run by this command") for rule in sorted(selected) if rule not in explained
     ]
     report.policies = {
         name: each for name, each in report.policies.items() if POLICY_PREFIX + name in selected
     }
-    report.coverage.rules.intersection_update(selected)
+    report.examined.rules.intersection_update(selected)
     return [Skipped(rule, reason) for rule, reason in reasons.items() if rule not in selected]
 
 

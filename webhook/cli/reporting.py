@@ -18,7 +18,7 @@ import click
 from webhook.cli.narrowing import narrow
 from webhook.config import Config
 from webhook.errors import UsageError
-from webhook.output.coverage import Scope
+from webhook.output.examined import Scope
 from webhook.output.report import FAIL_ON, Report, merge_shared
 from webhook.output.summary import grouping_warning
 from webhook.rules.modes import POLICY_PREFIX

@@ -7,7 +7,7 @@ import click
 from webhook.cli.connection import checked_namespace, cluster_options, credentials_from
 from webhook.cli.options import config_option
 from webhook.config_file.reading import load_config
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.engine import Engine
 from webhook.errors import UsageError
 from webhook.text import printable, quote
@@ -53,7 +53,7 @@ def why(
     from webhook.why import json_output, text_output
     from webhook.why.run import ask
 
-    engine = Engine(load_config(config_file, Entry.fail))
+    engine = Engine(load_config(config_file, ConfigValue.fail))
     credentials = credentials_from(kubeconfig, context, in_cluster)
     answer = ask(Cluster(credentials), engine, parts[0], parts[1], namespace or credentials.namespace())
     if output == "json":

@@ -53,7 +53,7 @@ class ClusterError(UsageError):
         )
 
 
-class OverBudget(ClusterError):
+class OverMemoryLimit(ClusterError):
     """What was read would take more memory than `serve` has for it."""
 
     def __init__(self) -> None:
@@ -86,7 +86,7 @@ class Decoder:
     def __call__(self, content: bytes) -> Object:
         try:
             if is_too_large(content, self._fields):
-                raise OverBudget
+                raise OverMemoryLimit
         except (ValueError, RecursionError) as error:
             raise _unreadable(error) from None
         return _typed(Answer(content).decode(self._type, to_keep=True), self.resource, self.schema)

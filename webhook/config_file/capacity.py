@@ -1,7 +1,7 @@
 """The config's `capacity`."""
 
 from webhook.capacity.declared import Capacity
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.kube.nodes import TAINT_EFFECTS, NodeShape, Taint, resource_fault
 from webhook.kube.quantity import ACCEPTED_FORMS, parse_quantity
 from webhook.kube.values import integer
@@ -9,22 +9,22 @@ from webhook.loader.scalars import resolve_plain
 from webhook.text import quote
 
 
-def read_capacity(section: Entry) -> Capacity:
+def read_capacity(section: ConfigValue) -> Capacity:
     fields = section.given(("maxNodesPerWorkload", "nodes"))
-    budget = None
+    max_nodes = None
     if entry := fields.get("maxNodesPerWorkload"):
-        budget = integer(resolve_plain(entry.text()))
-        if budget is None or budget < 1:
+        max_nodes = integer(resolve_plain(entry.text()))
+        if max_nodes is None or max_nodes < 1:
             entry.fail(f"{quote(entry.text())} is not a number of nodes; write a whole number, 1 or more")
     shapes: dict[str, NodeShape] = {}
     for index, entry in enumerate(fields["nodes"].items() if "nodes" in fields else []):
         shape = _node_shape(entry, f"node-{index + 1}")
         if shapes.setdefault(shape.name, shape) is not shape:
             entry.fail(f"another shape is also named {quote(shape.name)}; give each its own name")
-    return Capacity(budget, tuple(shapes.values()))
+    return Capacity(max_nodes, tuple(shapes.values()))
 
 
-def _node_shape(entry: Entry, default_name: str) -> NodeShape:
+def _node_shape(entry: ConfigValue, default_name: str) -> NodeShape:
     fields = entry.given(("name", "allocatable", "labels", "taints"))
     amounts = fields["allocatable"].fields() if "allocatable" in fields else {}
     if not amounts:
@@ -39,7 +39,7 @@ def _node_shape(entry: Entry, default_name: str) -> NodeShape:
     )
 
 
-def _amount(resource: str, entry: Entry) -> int:
+def _amount(resource: str, entry: ConfigValue) -> int:
     if fault := resource_fault(resource):
         entry.fail(fault)
     amount = parse_quantity(entry.text())
@@ -48,7 +48,7 @@ def _amount(resource: str, entry: Entry) -> int:
     return amount
 
 
-def _taint(entry: Entry) -> Taint:
+def _taint(entry: ConfigValue) -> Taint:
     fields = entry.given(("key", "value", "effect", "timeAdded"))
     if "key" not in fields or "effect" not in fields:
         entry.fail("a taint needs a key and an effect, such as {key: gpu, effect: NoSchedule}")

@@ -6,7 +6,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 
 from webhook.config import PROFILES, Excuse, Override, RuleException
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.kube.discovery import IS_NAMESPACED
 from webhook.kube.selectors import selector_faults
 from webhook.rules.model import Mode
@@ -28,12 +28,12 @@ _KIND = re.compile("[A-Z][A-Za-z0-9]*")
 _SHORTEST_MISSPELT_KIND = 6
 
 
-def read_switch(entry: Entry) -> bool:
+def read_switch(entry: ConfigValue) -> bool:
     word = entry.text().lower()
     return _SWITCHES[word if word in _SWITCHES else entry.choice("value", ("true", "false"))]
 
 
-def read_modes(section: Entry) -> dict[str, Mode]:
+def read_modes(section: ConfigValue) -> dict[str, Mode]:
     modes = {}
     for name, entry in section.fields(_rule_pattern).items():
         # Helm and kustomize rewrite an unquoted `off` as `false`.
@@ -45,7 +45,7 @@ def read_modes(section: Entry) -> dict[str, Mode]:
     return modes
 
 
-def read_override(entry: Entry) -> Override:
+def read_override(entry: ConfigValue) -> Override:
     written = entry.fields(("namespaces", "namespaceLabels", "enforce", "profile", "rules"))
     for name in ("namespaces", "namespaceLabels"):
         # This is what remains when the last item is commented out.
@@ -64,7 +64,7 @@ def read_override(entry: Entry) -> Override:
     )
 
 
-def read_exception(entry: Entry) -> RuleException:
+def read_exception(entry: ConfigValue) -> RuleException:
     fields = entry.fields(("rule", "namespace", "kind", "name", "reason", "until"))
     if "rule" not in fields:
         entry.fail("rule is missing; name a rule or a pattern, such as rule: pdb-blocks-drain")
@@ -83,7 +83,7 @@ def read_exception(entry: Entry) -> RuleException:
     )
 
 
-def _rule_pattern(entry: Entry) -> str:
+def _rule_pattern(entry: ConfigValue) -> str:
     if entry.text().startswith(POLICY_PREFIX):
         return _pattern(entry)
     if not set(entry.text()) & set("*?["):
@@ -98,11 +98,11 @@ def _rule_pattern(entry: Entry) -> str:
     return pattern
 
 
-def _namespace_pattern(entry: Entry) -> str:
+def _namespace_pattern(entry: ConfigValue) -> str:
     return _pattern(entry, _NOT_IN_NAMESPACE)
 
 
-def _pattern(entry: Entry, forbidden: tuple[re.Pattern[str], str] | None = None) -> str:
+def _pattern(entry: ConfigValue, forbidden: tuple[re.Pattern[str], str] | None = None) -> str:
     pattern = entry.text()
     if not pattern:
         entry.fail('it is empty; write a name, or "*" for all')
@@ -120,7 +120,7 @@ def _has_backward_range(sets: Iterable[str]) -> bool:
     return any(first > last for each in sets for first, last in _RANGE.findall(each))
 
 
-def _labels(section: Entry) -> dict[str, str]:
+def _labels(section: ConfigValue) -> dict[str, str]:
     labels = {}
     for key, entry in section.fields().items():
         if key in ("matchLabels", "matchExpressions"):
@@ -131,7 +131,7 @@ def _labels(section: Entry) -> dict[str, str]:
     return labels
 
 
-def _kind(entry: Entry) -> str:
+def _kind(entry: ConfigValue) -> str:
     """Any custom kind passes, unless it is a known one's initials, or its name in another case."""
     kind, known = entry.text(), sorted({each.name for each in IS_NAMESPACED})
     meant = [name for name in known if kind.upper() in (name.upper(), re.sub("[a-z]", "", name))]
@@ -157,7 +157,7 @@ def kind_slip(kind: str, declared: Collection[str]) -> str | None:
     return None
 
 
-def _date(entry: Entry) -> date:
+def _date(entry: ConfigValue) -> date:
     written = _DATE.fullmatch(entry.text())
     try:
         return date.fromisoformat(written[1] if written else "")

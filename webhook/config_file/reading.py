@@ -10,7 +10,7 @@ from webhook.config import PROFILES, Config, Exemptions
 from webhook.config_file.capacity import read_capacity
 from webhook.config_file.enforcement import kind_slip, read_exception, read_modes, read_override, read_switch
 from webhook.config_file.references import read_references
-from webhook.config_file.value import Entry, OnSlip
+from webhook.config_file.value import ConfigValue, OnSlip
 from webhook.config_file.workloads import read_workloads
 from webhook.errors import UsageError
 from webhook.loader.source import NOT_TEXT, encoding_of
@@ -54,7 +54,7 @@ def parse_config(content: str | bytes, name: str, on_slip: OnSlip | None = None)
         raise UsageError(f"{printable(name)}: {NOT_TEXT}")
     try:
         documents = [
-            Entry(node, printable(name), count()) for node in yaml.compose_all(text, yaml.CSafeLoader)
+            ConfigValue(node, printable(name), count()) for node in yaml.compose_all(text, yaml.CSafeLoader)
         ]
         documents = [document for document in documents if not document.is_null]
         if len(documents) > 1:
@@ -73,7 +73,7 @@ def parse_config(content: str | bytes, name: str, on_slip: OnSlip | None = None)
         raise UsageError(printable(f"{name}: {_TOO_DEEP}")) from None
 
 
-def _config(root: Entry, on_slip: OnSlip | None) -> Config:
+def _config(root: ConfigValue, on_slip: OnSlip | None) -> Config:
     fields = root.given(_KEYS)
     config = Config(
         profile=fields["profile"].choice("profile", PROFILES) if "profile" in fields else "default",
@@ -94,7 +94,7 @@ def _config(root: Entry, on_slip: OnSlip | None) -> Config:
     return config
 
 
-def _exemptions(section: Entry) -> Exemptions:
+def _exemptions(section: ConfigValue) -> Exemptions:
     fields = section.fields(("namespaces", "users", "groups"))
     return Exemptions(
         **{name: tuple(item.text() for item in entry.items()) for name, entry in fields.items()}

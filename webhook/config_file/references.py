@@ -1,6 +1,6 @@
 """The `references` section of the config: names that the user's own kinds hold."""
 
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.config_file.workloads import read_custom_kind, read_kind, read_path
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import IN_EACH
@@ -9,7 +9,7 @@ from webhook.objects.references import Ref
 _MOST_REFERENCES = 200
 
 
-def read_references(section: Entry | None) -> tuple[Ref, ...]:
+def read_references(section: ConfigValue | None) -> tuple[Ref, ...]:
     rows: dict[tuple[object, ...], Ref] = {}
     for entry in section.items() if section else ():
         row = _row(entry)
@@ -19,7 +19,7 @@ def read_references(section: Entry | None) -> tuple[Ref, ...]:
     return tuple(rows.values())
 
 
-def _row(entry: Entry) -> Ref:
+def _row(entry: ConfigValue) -> Ref:
     fields = entry.given(("apiVersion", "kind", "each", "name", "to"))
     for field in ("apiVersion", "kind", "name", "to"):
         if field not in fields:
@@ -31,7 +31,7 @@ def _row(entry: Entry) -> Ref:
     return Ref(source, ".".join(holder), _target(fields["to"]), consequence, name=name, is_declared=True)
 
 
-def _target(entry: Entry) -> Kind:
+def _target(entry: ConfigValue) -> Kind:
     fields = entry.given(("apiVersion", "kind"))
     for field in ("apiVersion", "kind"):
         if field not in fields:

@@ -16,7 +16,7 @@ from webhook.text import did_you_mean, plain, quote
 _MOST_VISITS = 300_000
 
 
-class Entry:
+class ConfigValue:
     """A YAML node that knows where it is, for error messages."""
 
     def __init__(self, node: yaml.Node, file: str, visits: Iterator[int], path: str = "") -> None:
@@ -24,8 +24,8 @@ class Entry:
         if next(visits) > _MOST_VISITS:
             self.fail("its aliases expand too far; use fewer")
 
-    def _at(self, node: yaml.Node, path: str) -> "Entry":
-        return Entry(node, self._file, self._visits, path)
+    def _at(self, node: yaml.Node, path: str) -> "ConfigValue":
+        return ConfigValue(node, self._file, self._visits, path)
 
     def fail(self, message: str) -> NoReturn:
         raise UsageError(self.placed(message))
@@ -58,7 +58,7 @@ class Entry:
             self.fail(f"unknown {what} {quote(value)}{hint}{options}")
         return value
 
-    def items(self) -> list["Entry"]:
+    def items(self) -> list["ConfigValue"]:
         if self.is_null:
             return []
         if not self.is_list:
@@ -66,11 +66,11 @@ class Entry:
         return [self._at(node, f"{self._path}[{index}]") for index, node in enumerate(self._node.value)]
 
     def fields(
-        self, known: "Collection[str] | Callable[[Entry], str] | None" = None, what: str = "key"
-    ) -> dict[str, "Entry"]:
+        self, known: "Collection[str] | Callable[[ConfigValue], str] | None" = None, what: str = "key"
+    ) -> dict[str, "ConfigValue"]:
         """`known` lists the keys that are allowed, or reads one."""
-        merged: dict[str, Entry] = {}
-        own: dict[str, Entry] = {}
+        merged: dict[str, ConfigValue] = {}
+        own: dict[str, ConfigValue] = {}
         for key, value in self._pairs():
             if key._node.tag.endswith(":merge"):
                 for source in value.items() if value.is_list else [value]:
@@ -82,11 +82,11 @@ class Entry:
             own[name] = self._at(value._node, f"{self._path}.{plain(name)}".lstrip("."))
         return merged | own
 
-    def given(self, known: Collection[str]) -> dict[str, "Entry"]:
+    def given(self, known: Collection[str]) -> dict[str, "ConfigValue"]:
         """The fields that are not null."""
         return {name: entry for name, entry in self.fields(known).items() if not entry.is_null}
 
-    def _pairs(self) -> Iterator[tuple["Entry", "Entry"]]:
+    def _pairs(self) -> Iterator[tuple["ConfigValue", "ConfigValue"]]:
         if self.is_null:
             return
         if not isinstance(self._node, yaml.MappingNode):
@@ -96,4 +96,4 @@ class Entry:
 
 
 # It is told of a value that is very likely wrong, but with which the config still works.
-OnSlip = Callable[[Entry, str], None]
+OnSlip = Callable[[ConfigValue, str], None]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from webhook.capacity.known_workloads import KNOWN_WORKLOADS
 from webhook.capacity.replicas import Keys, fixed, replicas_at
 from webhook.capacity.workloads import Template, WorkloadKind, WorkloadKinds
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.kube.discovery import IS_NAMESPACED, WELL_KNOWN, is_built_in_group
 from webhook.kube.kinds import Kind
 from webhook.kube.schema import IN_EACH
@@ -29,7 +29,7 @@ class _Pods(NamedTuple):
     replicas: Keys
 
 
-def read_workloads(section: Entry | None) -> WorkloadKinds:
+def read_workloads(section: ConfigValue | None) -> WorkloadKinds:
     """The known kinds and the declared ones."""
     declared: dict[Kind, WorkloadKind] = {}
     for entry in section.items() if section else ():
@@ -41,7 +41,7 @@ def read_workloads(section: Entry | None) -> WorkloadKinds:
     return WorkloadKinds((*KNOWN_WORKLOADS, *declared.values())) if declared else KNOWN_WORKLOADS
 
 
-def _row(entry: Entry) -> WorkloadKind:
+def _row(entry: ConfigValue) -> WorkloadKind:
     fields = entry.given(("apiVersion", "kind", "pods", "plural", "scale"))
     for name in ("apiVersion", "kind", "pods"):
         if name not in fields:
@@ -75,14 +75,14 @@ def _row(entry: Entry) -> WorkloadKind:
     )
 
 
-def _kind(api_version: Entry, name: Entry) -> Kind:
+def _kind(api_version: ConfigValue, name: ConfigValue) -> Kind:
     kind = read_custom_kind(api_version, name)
     if kind in KNOWN_WORKLOADS and not KNOWN_WORKLOADS[kind].can_be_declared:
         name.fail(f"{kind.name} of {kind.group} is known already; remove the entry")
     return kind
 
 
-def read_kind(api_version: Entry, name: Entry) -> Kind:
+def read_kind(api_version: ConfigValue, name: ConfigValue) -> Kind:
     """A built-in or a custom one."""
     written = _matching(api_version, _ANY_API_VERSION, "an apiVersion, such as v1 or example.com/v1")
     kind = Kind.of(written, _matching(name, _KIND, "a kind, such as ConfigMap"))
@@ -98,7 +98,7 @@ def read_kind(api_version: Entry, name: Entry) -> Kind:
     return kind
 
 
-def read_custom_kind(api_version: Entry, name: Entry) -> Kind:
+def read_custom_kind(api_version: ConfigValue, name: ConfigValue) -> Kind:
     kind = Kind.of(
         _matching(api_version, _API_VERSION, "the apiVersion of a custom resource, such as example.com/v1"),
         _matching(name, _KIND, "a kind, such as Pipeline"),
@@ -108,7 +108,7 @@ def read_custom_kind(api_version: Entry, name: Entry) -> Kind:
     return kind
 
 
-def _pods(entry: Entry) -> _Pods:
+def _pods(entry: ConfigValue) -> _Pods:
     paths = {name: read_path(value) for name, value in entry.given(("template", "replicas", "each")).items()}
     if "template" not in paths:
         entry.fail("template is missing; write the path of a pod template, such as spec.template")
@@ -139,12 +139,12 @@ def _starts(path: Keys, prefix: Keys) -> bool:
     return path[: len(prefix)] == prefix
 
 
-def read_path(entry: Entry) -> Keys:
+def read_path(entry: ConfigValue) -> Keys:
     wanted = "a path: field names joined by dots, such as spec.template. For a list or a map, use `each`"
     return tuple(_matching(entry, _PATH, wanted).split("."))
 
 
-def _matching(entry: Entry, grammar: re.Pattern[str], wanted: str) -> str:
+def _matching(entry: ConfigValue, grammar: re.Pattern[str], wanted: str) -> str:
     if not grammar.fullmatch(written := entry.text()):
         entry.fail(f"{quote(written)} is not {wanted}")
     return written

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from webhook.config import Exemptions
-from webhook.engine.budget import Budget, OutOfBudget
+from webhook.engine.allowance import Allowance, OutOfTime
 from webhook.engine.deletion_warning import MOST_NAMED, Breakage, findings_of
 from webhook.engine.exceptions import Exceptions
 from webhook.engine.findings import Finding
@@ -41,7 +41,7 @@ class Deletions:
     ) -> None:
         self._plan, self._settings, self._exempt, self._exceptions = plan, settings, exempt, exceptions
 
-    def judge(self, deletion: Deletion, facts: Facts, budget: Budget) -> list[Finding]:
+    def judge(self, deletion: Deletion, facts: Facts, allowance: Allowance) -> list[Finding]:
         """Warnings, one for each fault of a user. Those of a rule that are told have the same words."""
         deleted = deletion.subject
         if deleted.is_deleting or self._exempt.cover(deleted):
@@ -54,14 +54,14 @@ class Deletions:
             facts.trace.rule = rule.id
             broken: list[Breakage] = []
             is_whole = False
-            with suppress(OutOfBudget):  # What was found by then still holds.
+            with suppress(OutOfTime):  # What was found by then still holds.
                 try:
-                    budget.rule = rule.id
+                    allowance.rule = rule.id
                     broken += self._broken(rule, deletion, facts)
                     is_whole = len(broken) < _MOST_USERS
                 finally:
-                    budget.rule = ""
-            budget.rule = ""  # It may have struck just before the line above.
+                    allowance.rule = ""
+            allowance.rule = ""  # It may have struck just before the line above.
             findings += findings_of(rule, deleted, broken, is_whole)
         return findings
 

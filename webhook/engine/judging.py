@@ -3,7 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from webhook.engine.budget import UNLIMITED, Budget, OutOfBudget, can_judge_the_rest, out_of_time, too_large
+from webhook.engine.allowance import (
+    UNLIMITED,
+    Allowance,
+    OutOfTime,
+    can_judge_the_rest,
+    out_of_time,
+    too_large,
+)
 from webhook.engine.deciding import Fault, decide
 from webhook.engine.findings import Finding, unconfirmed
 from webhook.engine.other_side import can_harm_neighbours, neighbours_to_judge
@@ -20,24 +27,24 @@ _MOST_STORED = 4 * MOST_VIOLATIONS
 
 
 def judge(
-    step: Step, subject: Subject, facts: Facts, only_changes: bool = False, budget: Budget = UNLIMITED
+    step: Step, subject: Subject, facts: Facts, only_changes: bool = False, allowance: Allowance = UNLIMITED
 ) -> Sequence[Finding]:
     """With `only_changes`, a stored fault that the write leaves exactly as it was is not repeated."""
-    cuts = budget.cuts and budget.cuts_for(step.rule, subject.kind, facts.workload_kinds)
+    cuts = allowance.cuts and allowance.cuts_for(step.rule, subject.kind, facts.workload_kinds)
     if cuts and not can_judge_the_rest(step.rule, cuts):
         return (too_large(step.rule, cuts[0]),)
     hits, gaps = facts.trace.hits, facts.trace.gaps
     findings: Sequence[Finding] = ()
     try:
         try:
-            budget.rule = step.rule.id
+            allowance.rule = step.rule.id
             findings = _judge(step, subject, facts, only_changes)
             if findings and facts.stage is Stage.ADMISSION and facts.trace.hits != hits:
                 findings = _confirmed(findings, facts.trace.gaps - gaps, step, subject, facts, only_changes)
         finally:
-            budget.rule = ""
-    except OutOfBudget:
-        budget.rule = ""  # It may have struck just before the line above.
+            allowance.rule = ""
+    except OutOfTime:
+        allowance.rule = ""  # It may have struck just before the line above.
         return (out_of_time(step.rule), *map(unconfirmed, findings))
     return (too_large(step.rule, cuts[0]), *findings) if cuts else findings
 

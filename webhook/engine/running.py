@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from webhook.config import Config
-from webhook.engine.budget import UNLIMITED, Budget, out_of_memory
+from webhook.engine.allowance import UNLIMITED, Allowance, out_of_memory
 from webhook.engine.deletions import Deletion, Deletions, is_in_a_terminating_namespace
 from webhook.engine.exceptions import Exceptions
 from webhook.engine.findings import Finding, Lacking, Skipped, combined_patch, unconfirmed, unenforced
@@ -36,17 +36,17 @@ class Engine:
         self._skippable = [(rule.id, rule.skip_reason) for rule in rules if rule.skip_reason]
         self._refused_by_schema = {rule.id for rule in rules if rule.refused_by_schema}
 
-    def mutate(self, subject: Subject, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
+    def mutate(self, subject: Subject, facts: Facts, allowance: Allowance = UNLIMITED) -> list[Finding]:
         """The fixes to apply, and what the API server will not let `validate` say."""
-        return self._admit(MUTATE_ONLY if is_spawned(subject) else MUTATE, subject, facts, budget)
+        return self._admit(MUTATE_ONLY if is_spawned(subject) else MUTATE, subject, facts, allowance)
 
-    def validate(self, subject: Subject, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
+    def validate(self, subject: Subject, facts: Facts, allowance: Allowance = UNLIMITED) -> list[Finding]:
         """Denials and warnings for the object as it is."""
-        return self._admit(VALIDATE, subject, facts, budget)
+        return self._admit(VALIDATE, subject, facts, allowance)
 
-    def deletion(self, deletion: Deletion, facts: Facts, budget: Budget = UNLIMITED) -> list[Finding]:
+    def deletion(self, deletion: Deletion, facts: Facts, allowance: Allowance = UNLIMITED) -> list[Finding]:
         """Warnings of the faults that other objects are left with."""
-        return self._deletions.judge(deletion, facts, budget)
+        return self._deletions.judge(deletion, facts, allowance)
 
     def verdict(self, subject: Subject, facts: Facts, stage: Stage = Stage.CHECK) -> list[Finding]:
         """The fixes, then the verdict on the fixed object. Excepted findings are kept, with an `excuse`."""
@@ -76,7 +76,7 @@ class Engine:
         return fixes + self._run(Phase(stage, both_sides=is_a_write), settings, subject, facts)
 
     def standing(
-        self, stored: Subject, rule_ids: Collection[str], facts: Facts, budget: Budget = UNLIMITED
+        self, stored: Subject, rule_ids: Collection[str], facts: Facts, allowance: Allowance = UNLIMITED
     ) -> list[Finding]:
         """A stored object's own faults under these rules, as warnings that its namespace may see."""
         if self.is_exempt(stored):
@@ -89,7 +89,7 @@ class Engine:
         its_facts.is_settling = True
         steps = self._steps.of(settings, Phase(Stage.ADMISSION), subject, its_facts)
         findings = _run_steps(
-            (each for each in steps if each.rule.id in rule_ids), subject, its_facts, budget
+            (each for each in steps if each.rule.id in rule_ids), subject, its_facts, allowance
         )
         if self._exceptions is not None:
             findings = self._exceptions.apply(findings, subject, its_facts)
@@ -118,11 +118,11 @@ class Engine:
             skipped += [Lacking(*each) for each in facts.trace.skipped if each[0] == rule.id]
         return skipped + [Skipped(*each) for each in facts.trace.skipped if each[0] == ANY_RULE]
 
-    def _admit(self, phase: Phase, subject: Subject, facts: Facts, budget: Budget) -> list[Finding]:
+    def _admit(self, phase: Phase, subject: Subject, facts: Facts, allowance: Allowance) -> list[Finding]:
         if self._exempt is not None and self._exempt.cover(subject):
             return []
         settings = self._settings.find(subject, facts, True)
-        findings = self._run(phase, settings, subject, facts, budget)
+        findings = self._run(phase, settings, subject, facts, allowance)
         if findings and self._exceptions is not None:
             findings = [finding for finding in findings if not finding.excuse]
         # Removing a key is a deletion too.
@@ -132,23 +132,28 @@ class Engine:
         return findings if settings.enforce else [*map(unenforced, findings)]
 
     def _run(
-        self, phase: Phase, settings: Settings, subject: Subject, facts: Facts, budget: Budget = UNLIMITED
+        self,
+        phase: Phase,
+        settings: Settings,
+        subject: Subject,
+        facts: Facts,
+        allowance: Allowance = UNLIMITED,
     ) -> list[Finding]:
         context = self.plan.contexts[phase.stage]
         its_facts = facts.about(subject, context)
         steps = self._steps.of(settings, phase, subject, its_facts)
-        findings = _run_steps(steps, subject, its_facts, budget)
+        findings = _run_steps(steps, subject, its_facts, allowance)
         if subject.kind == SCALE and phase.both_sides and self.plan.needs(phase.stage).listed:
-            findings += self._run_on_scaled(phase, settings, subject, facts, budget)
+            findings += self._run_on_scaled(phase, settings, subject, facts, allowance)
         if findings and self._exceptions is not None:
             findings = self._exceptions.apply(findings, subject, its_facts)
-        if phase.both_sides and (kinds := its_facts.reader.over_budget()):
+        if phase.both_sides and (kinds := its_facts.reader.over_memory_limit()):
             spanning = [step.rule for step in steps if step.rule.spans_objects]
             findings += [out_of_memory(rule, kinds) for rule in spanning[:1]]
         return findings
 
     def _run_on_scaled(
-        self, phase: Phase, settings: Settings, scale: Subject, facts: Facts, budget: Budget
+        self, phase: Phase, settings: Settings, scale: Subject, facts: Facts, allowance: Allowance
     ) -> list[Finding]:
         """A Scale, as an update of its workload. That comes from the watch, so a finding reads it again."""
         context = self.plan.contexts[phase.stage]
@@ -157,7 +162,7 @@ class Engine:
         def run(update: Subject) -> list[Finding]:
             steps = self._steps.of(settings, phase, update, its_facts)
             spanning = (step for step in steps if step.rule.spans_objects)
-            return _run_steps(spanning, update, facts.about(update, context), budget, only_changes=True)
+            return _run_steps(spanning, update, facts.about(update, context), allowance, only_changes=True)
 
         watched = as_update_of_target(scale, its_facts)
         if watched is None or not (findings := run(watched)):
@@ -170,7 +175,7 @@ class Engine:
 
 
 def _run_steps(
-    steps: Iterable[Step], subject: Subject, facts: Facts, budget: Budget, only_changes: bool = False
+    steps: Iterable[Step], subject: Subject, facts: Facts, allowance: Allowance, only_changes: bool = False
 ) -> list[Finding]:
     findings: list[Finding] = []
     trace, may_hold = facts.trace, facts.reader.may_hold
@@ -181,5 +186,5 @@ def _run_steps(
         if rule.skip_reason is not None and rule.skip_reason(facts):
             continue
         trace.rule = rule.id
-        findings += judge(step, subject, facts, only_changes, budget)
+        findings += judge(step, subject, facts, only_changes, allowance)
     return findings

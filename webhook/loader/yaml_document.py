@@ -31,7 +31,7 @@ from webhook.text import plain
 
 _BLANK = re.compile(rb"(?:\s++|#[^\r\n]*+|^\.\.\.(?=\s)|^%[^\r\n]*+|\x1a)*+", re.MULTILINE)
 # Each repair parses the document again, so this bounds the bytes parsed.
-_REPAIR_BUDGET = 32 << 20
+_MOST_REREAD_BYTES = 32 << 20
 # Few aliases of one long string pass kubectl's bound, which counts values.
 _MOST_ALIASED_TEXT = 64 << 20
 
@@ -51,7 +51,7 @@ def read_yaml(data: bytearray, start: int, end: int) -> Tree | None:
         message = "kubectl takes the byte order mark on this line for text; save each part as UTF-8 with none"
         raise Unreadable(message, joint + 1)
     original = text = YamlText(data, start, end)
-    for _ in range(1 + _REPAIR_BUDGET // (end - start + 4096)):
+    for _ in range(1 + _MOST_REREAD_BYTES // (end - start + 4096)):
         try:
             return _Reader(text).read(original)
         except Unreadable as error:

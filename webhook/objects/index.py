@@ -33,7 +33,7 @@ def _key_size(key: object) -> int:
     return getsizeof(key) + sum(map(_key_size, parts))
 
 
-class Entry:
+class IndexedObject:
     __slots__ = ("api_version", "content", "decoded", "origin")
 
     def __init__(self, subject: Subject) -> None:
@@ -51,10 +51,10 @@ class Bucket:
     def __init__(self) -> None:
         # Of all that the two tables point at: objects, their names, keys, and each key's names.
         self.held_bytes = 0
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, IndexedObject] = {}
         self.unkeyed: tuple[str, ...] = ()
         # Those that get their keys when the bucket is next searched.
-        self.waiting: list[tuple[str, Entry]] = []
+        self.waiting: list[tuple[str, IndexedObject]] = []
         # Most keys find one object, and a string takes far less room than a collection.
         self._names: dict[int, str | dict[str, None]] = {}
 
@@ -143,7 +143,7 @@ class Index:
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self._buckets: dict[str, dict[Kind, Bucket]] = {}
-        self._decoded: deque[tuple[Entry, int]] = deque()
+        self._decoded: deque[tuple[IndexedObject, int]] = deque()
         self._decoded_bytes = 0
         # Only for the kinds that `scopes_with` has been asked about.
         self._scopes: dict[Kind, _Scopes] = {}
@@ -158,14 +158,14 @@ class Index:
         self.add(subject, scope)
         return True
 
-    def add(self, subject: Subject, scope: str, keys_can_wait: bool = False) -> Entry:
+    def add(self, subject: Subject, scope: str, keys_can_wait: bool = False) -> IndexedObject:
         """Like `put`, but an earlier object of this name can still be found by its own keys.
 
         Keys can wait for a search, which may never come, if nothing is removed and no review is held up.
         """
         buckets = self._buckets.setdefault(scope, {})
         bucket = buckets.get(subject.kind) or buckets.setdefault(subject.kind, Bucket())
-        entry = bucket.entries[subject.name] = Entry(subject)
+        entry = bucket.entries[subject.name] = IndexedObject(subject)
         if subject.kind in self._scopes:
             self._scopes[subject.kind].add(subject.name, scope)
         bucket.held_bytes += _ENTRY_BYTES + getsizeof(subject.name) + len(entry.content)
@@ -227,7 +227,7 @@ class Index:
         bucket = self._buckets.get(scope, _NO_BUCKETS).get(kind)
         return bucket.entries.keys() if bucket else ()
 
-    def entry(self, kind: Kind, scope: str, name: str) -> Entry | None:
+    def entry(self, kind: Kind, scope: str, name: str) -> IndexedObject | None:
         bucket = self._buckets.get(scope, _NO_BUCKETS).get(kind)
         return bucket.entries.get(name) if bucket else None
 
@@ -256,7 +256,7 @@ class Index:
 
     def candidates(
         self, kinds: frozenset[Kind], scope: str, where: Query | None
-    ) -> Iterator[tuple[Kind, str, Entry]]:
+    ) -> Iterator[tuple[Kind, str, IndexedObject]]:
         """Every object that matches, and a few that do not."""
         choices: Choices | None = None
         for kind, bucket in [*self._buckets.get(scope, _NO_BUCKETS).items()]:
@@ -273,7 +273,7 @@ class Index:
     def matches(self, subject: Subject, where: Query | None) -> bool:
         return where is None or where.matches(subject.view(Wiring, self.rows))
 
-    def decode(self, entry: Entry, kind: Kind, namespace: str | None) -> Subject:
+    def decode(self, entry: IndexedObject, kind: Kind, namespace: str | None) -> Subject:
         if entry.decoded is not None:
             return entry.decoded
         subject = entry.decoded = Subject(marshal.loads(entry.content), entry.api_version, kind, namespace)
@@ -291,7 +291,7 @@ class Index:
         for name in names if kind in self._scopes else ():
             self._scopes[kind].remove(name, scope)
 
-    def _wiring(self, entry: Entry, kind: Kind) -> Wiring:
+    def _wiring(self, entry: IndexedObject, kind: Kind) -> Wiring:
         stored = Subject(marshal.loads(entry.content), entry.api_version, kind, None)
         return Wiring(stored, self.rows)
 

@@ -153,7 +153,7 @@ class Reader:
         """
         return None
 
-    def over_budget(self) -> Collection[Kind]:
+    def over_memory_limit(self) -> Collection[Kind]:
         """The kinds that take too much memory in the subject's namespace to be read there."""
         return ()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from webhook.engine.stored import pair, unpaired
 from webhook.kube.kinds import Kind
-from webhook.output.coverage import Scope
+from webhook.output.examined import Scope
 from webhook.output.identity import fault_of, recorded
 from webhook.output.report import Comparison, PassReason, Recorded, Report, count_by_place
 
@@ -21,7 +21,7 @@ class Baseline(NamedTuple):
 
 
 def record(report: Report) -> list[Recorded]:
-    copies = report.coverage.copies
+    copies = report.examined.copies
     return [each._replace(copies=copies[each.subject] or 1) for each in map(recorded, report.findings)]
 
 
@@ -79,10 +79,10 @@ def _by_alias(finding: Recorded) -> Hashable:
 
 def _was_looked_at(entry: Recorded, report: Report, sees_all: bool) -> bool:
     """Whether the run would have found this fault if it were still there."""
-    scope, coverage, subject = report.scope, report.coverage, entry.subject
-    if entry.rule not in coverage.rules or coverage.is_unjudged(subject, entry.rule):
+    scope, examined, subject = report.scope, report.examined, entry.subject
+    if entry.rule not in examined.rules or examined.is_unjudged(subject, entry.rule):
         return False
-    if coverage.copies[subject] >= entry.copies:
+    if examined.copies[subject] >= entry.copies:
         return True
     if not scope.paths and scope.namespaces and subject.namespace not in scope.namespaces:
         return False

@@ -10,7 +10,7 @@ import msgspec
 
 from webhook.errors import Failure, UsageError
 from webhook.output.baseline import Baseline
-from webhook.output.coverage import ObjectId, Scope
+from webhook.output.examined import ObjectId, Scope
 from webhook.output.identity import stable
 from webhook.output.report import Recorded
 from webhook.text import did_you_mean, plain, quote
@@ -22,7 +22,7 @@ _LAST_COMMA = re.compile(r",\s*[\]}]")
 _REMEDY = "restore it from version control, or make it again with --write-baseline"
 
 
-class _Entry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True, gc=False):
+class _BaselineEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True, gc=False):
     namespace: str = ""
     kind: str
     group: str = ""
@@ -46,7 +46,7 @@ class _Scope(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     version: int
     scope: _Scope
-    findings: list[_Entry]
+    findings: list[_BaselineEntry]
 
 
 class _Damaged(Exception):
@@ -61,7 +61,7 @@ def encode(baseline: Baseline, file: Path) -> bytes:
         for path in baseline.scope.paths
     )
     scope = _Scope(*(tuple(sorted(set(each))) for each in (paths, *baseline.scope[1:])))
-    entries = (_Entry(**each.subject._asdict(), **_own_fields(each)) for each in baseline.findings)
+    entries = (_BaselineEntry(**each.subject._asdict(), **_own_fields(each)) for each in baseline.findings)
     findings = ",".join(sorted(f"\n    {_json(entry)}" for entry in entries))
     head = f'{{\n  "version": {VERSION},\n  "scope": {_json(scope)},\n'
     return f'{head}  "findings": [{findings}\n  ]\n}}\n'.encode()
@@ -111,7 +111,7 @@ def decode(content: bytes, file: Path) -> Baseline:
     return Baseline(Scope(paths, scope.exclude, scope.namespaces, scope.clusters), findings)
 
 
-def _recorded(entry: _Entry) -> Recorded:
+def _recorded(entry: _BaselineEntry) -> Recorded:
     subject = ObjectId(entry.namespace, entry.kind, entry.group, entry.name)
     key, alias = stable(entry.key), stable(entry.alias)
     return Recorded(subject, entry.rule, entry.path, key, alias, entry.size, entry.copies)
@@ -154,7 +154,7 @@ def _invalid(text: str, message: str) -> _Damaged:
     offset, fields = 0, _File.__struct_fields__
     if place := re.search(r" - at `\$\.(\w+)(?:\[(\d+)\])?[^`]*`$", message):
         offset = _offset_of(text, place[1])
-        fields = (_Entry if place[1] == "findings" else _Scope).__struct_fields__
+        fields = (_BaselineEntry if place[1] == "findings" else _Scope).__struct_fields__
         if place[2]:
             offset = _offset_of_item(text, offset, int(place[2]))
     hint = ""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from webhook.kube.values import dig, mapping, text
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 
 
 @dataclass

@@ -11,7 +11,7 @@ from webhook.config import RuleException
 from webhook.engine import Finding, Skipped
 from webhook.errors import Failure
 from webhook.kube.kinds import Kind
-from webhook.output.coverage import Coverage, ObjectId, Scope
+from webhook.output.examined import Examined, ObjectId, Scope
 from webhook.output.grouping import Grouping
 from webhook.position import Position
 from webhook.rules.model import Mode, Related
@@ -246,7 +246,7 @@ class Report:
     exempt: int = 0
     audited: Audited | None = None
     scope: Scope = field(default_factory=Scope)
-    coverage: Coverage = field(default_factory=Coverage)
+    examined: Examined = field(default_factory=Examined)
     # None without a baseline.
     comparison: Comparison | None = None
     # The git ref that stands in for a baseline.
@@ -279,8 +279,8 @@ class Report:
         self.passed_over += other.passed_over
         self.passed_over_at += other.passed_over_at
         self.passed_over_by_reason += other.passed_over_by_reason
-        self.coverage.rules |= other.coverage.rules
-        self.coverage.merge(other.coverage)
+        self.examined.rules |= other.examined.rules
+        self.examined.merge(other.examined)
         self.add_policies(other.policies.values())
         self.grouping.merge(other.grouping)
 

@@ -12,7 +12,7 @@ from webhook.kube.kinds import POD, Kind
 from webhook.kube.paths import Path
 from webhook.kube.values import dig
 from webhook.objects.subject import Subject
-from webhook.output.coverage import ObjectId
+from webhook.output.examined import ObjectId
 from webhook.output.report import PolicyTally, Report, title_of
 from webhook.policies import requests
 from webhook.policies.admitting import PASS, Admission, Breach, Candidate, Verdict, Verdicts, add_verdict
@@ -140,7 +140,7 @@ class Judging(Generic[_Place]):
         report.add_policies(tallies.values())
         for rule in self._rules[Mode.DENY]:
             if self._config.may_run(rule):
-                report.coverage.rules.add(rule.id)
+                report.examined.rules.add(rule.id)
             else:
                 report.skipped.append(Skipped(rule.id, "off in the config"))
         noted = (Skipped(*each) for each in facts.trace.skipped if each[0] in ids or each[0] == "*")

@@ -19,7 +19,7 @@ from gevent import getcurrent
 from gevent.event import Event
 
 from webhook.admission.slimming import MOST_VALUES
-from webhook.engine.budget import Budget, OutOfBudget
+from webhook.engine.allowance import Allowance, OutOfTime
 
 _TICK_SECONDS = 0.004
 _REVIEW_SECONDS = 0.6
@@ -78,7 +78,7 @@ class _Worker:
     calm_memory = 0
 
 
-class Meter(Budget):
+class Meter(Allowance):
     """It measures the task that makes it, and those that run in a copy of that task's context."""
 
     _values = 0
@@ -129,7 +129,7 @@ class Meter(Budget):
         elif _may_interrupt(frame):
             give_way()
             if self._has_run_out():
-                raise OutOfBudget
+                raise OutOfTime
 
     def _time_next_rule(self) -> None:
         if self._timed_rule and self._used - self._used_before_rule >= self._allowance():
@@ -148,7 +148,7 @@ class Meter(Budget):
 
     def _stop_waiting(self, rule: str) -> None:
         if self.rule == rule:
-            self._task.throw(OutOfBudget)
+            self._task.throw(OutOfTime)
 
 
 def start_timer() -> None:

@@ -18,7 +18,7 @@ from webhook.admission.settling.suspects import Suspect
 from webhook.admission.wire import decoder_for
 from webhook.capacity.declared import Capacity
 from webhook.config_file.reading import parse_config, read_config
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.engine import Engine
 from webhook.errors import UsageError
 from webhook.install.registration import NAME
@@ -118,7 +118,7 @@ def serve(options: Options) -> None:
         Server(app, lifecycle, listener, options.workers, folder).run()
 
 
-def _log_slip(entry: Entry, message: str) -> None:
+def _log_slip(entry: ConfigValue, message: str) -> None:
     log.warning("the config has a slip", error=entry.placed(message))
 
 

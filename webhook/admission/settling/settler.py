@@ -15,10 +15,10 @@ from webhook.admission.settling import events
 from webhook.admission.settling.suspects import Lead, Place, Suspect, Write, uid_of
 from webhook.admission.settling.waiting import Waiting
 from webhook.capacity.declared import Capacity
-from webhook.cluster.client import Cluster, ClusterError, Decoder, OverBudget
+from webhook.cluster.client import Cluster, ClusterError, Decoder, OverMemoryLimit
 from webhook.cluster.neighbours import as_subject
 from webhook.engine import Engine, Finding
-from webhook.engine.budget import Budget
+from webhook.engine.allowance import Allowance
 from webhook.kube.discovery import Unserved
 from webhook.kube.kinds import EVERY_KIND
 from webhook.kube.schema import Schema, merge
@@ -45,12 +45,12 @@ class Settler:
         cluster: Cluster,
         engine: Callable[[], Engine],
         facts: Callable[[Capacity], Facts],
-        budget: Callable[[], Budget],
+        allowance: Callable[[], Allowance],
         metrics: Metrics,
         seconds: float,
         posts_events: bool,
     ) -> None:
-        self._cluster, self._engine, self._facts, self._budget = cluster, engine, facts, budget
+        self._cluster, self._engine, self._facts, self._allowance = cluster, engine, facts, allowance
         self._metrics = metrics
         self._seconds, self._posts_events = seconds, posts_events
         self._waiting = Waiting(partial(metrics.settled, "dropped"))
@@ -100,11 +100,11 @@ class Settler:
         if subject is None or subject.is_deleting:
             self._metrics.settled("mended", len(suspect.leads))
             return
-        facts, budget = self._facts(engine.config.capacity), self._budget()
+        facts, allowance = self._facts(engine.config.capacity), self._allowance()
         try:
-            findings = engine.standing(subject, {each.rule for each in suspect.leads}, facts, budget)
+            findings = engine.standing(subject, {each.rule for each in suspect.leads}, facts, allowance)
         finally:
-            budget.close()
+            allowance.close()
         unknown = facts.trace.undecided.union(each.rule for each in findings if each.is_unchecked)
         unfound = suspect.leads - self._tell(suspect, subject, findings, engine)
         unjudged = frozenset(each for each in unfound if each.rule in unknown)
@@ -195,4 +195,4 @@ class Settler:
 
 
 def _may_pass(error: ClusterError) -> bool:
-    return not isinstance(error, OverBudget) and (error.status in (0, 401, 429) or error.status >= 500)
+    return not isinstance(error, OverMemoryLimit) and (error.status in (0, 401, 429) or error.status >= 500)

@@ -19,7 +19,7 @@ _MOST_RATES = 2_000
 
 
 @dataclass(slots=True)
-class _Entry:
+class _Waiting:
     suspect: Suspect
     # The last write that had the same findings since. It must neither delay the first nor be lost.
     repeat: "tuple[float, Suspect] | None" = None
@@ -27,7 +27,7 @@ class _Entry:
 
 @dataclass(slots=True)
 class _Line:
-    entries: dict[Hashable, _Entry] = field(default_factory=dict)
+    entries: dict[Hashable, _Waiting] = field(default_factory=dict)
     # A heap of when each entry is due.
     times: list[tuple[float, int, Hashable]] = field(default_factory=list)
     faults: int = 0
@@ -57,7 +57,7 @@ class Waiting:
             entry.repeat = due, suspect
         elif line.faults + faults <= MOST_IN_A_NAMESPACE and self._make_room(line, faults):
             self._lines[namespace] = line
-            line.entries[key] = _Entry(suspect)
+            line.entries[key] = _Waiting(suspect)
             heappush(line.times, (due, next(self._arrivals), key))
             line.faults += faults
             self.faults += faults
@@ -93,7 +93,7 @@ class Waiting:
             self._on_drop(len(self._remove(namespace, longest.times.pop()[2]).suspect.leads))
         return True
 
-    def _remove(self, namespace: str, key: Hashable) -> _Entry:
+    def _remove(self, namespace: str, key: Hashable) -> _Waiting:
         line = self._lines[namespace]
         entry = line.entries.pop(key)
         line.faults -= len(entry.suspect.leads)

@@ -26,7 +26,7 @@ from webhook.loader.manifests import load_inputs
 from webhook.loader.neighbours import Neighbours, Rendering, not_rendered
 from webhook.loader.rendering.repository import Repository
 from webhook.output.baseline import Baseline, compare, record
-from webhook.output.coverage import Scope
+from webhook.output.examined import Scope
 from webhook.output.identity import recorded
 from webhook.output.report import Comparison, Entry, Report, count_by_place, merge_shared
 
@@ -177,11 +177,11 @@ class Since:
         pairs = [(reports[key], self._before[key].report) for key in lasting]
         rest = _sum(report for key, report in reports.items() if key not in lasting)
         pairs.append((rest, _sum(each.report for key, each in self._before.items() if key not in lasting)))
-        rules = {rule for pair in pairs for report in pair for rule in report.coverage.rules}
+        rules = {rule for pair in pairs for report in pair for rule in report.examined.rules}
         faults = self._count(entry for report, _ in pairs for entry in report.findings)
         mended: list[Entry] = []
         for after, before in pairs:
-            after.coverage.rules = rules
+            after.examined.rules = rules
             mended += _take_out_old(after, before)
         report = _sum(after for after, _ in pairs)
         mended = [each for each in mended if each.finding.rule in self._rules]
@@ -244,11 +244,11 @@ def _take_out_renamed(after: Report, before: Report, gone: list[Entry]) -> list[
     """A rendered name may hold a version, a prefix or a random part. Returns what is still mended."""
     renamed: dict[Hashable, list[Entry]] = {}
     for each in gone:
-        if each.rendered_by and not after.coverage.copies[each.subject]:
+        if each.rendered_by and not after.examined.copies[each.subject]:
             renamed.setdefault(_but_for_its_name(each), []).append(each)
     new, old = [], set()
     for each in after.findings:
-        is_a_new_object = each.rendered_by and not before.coverage.copies[each.subject]
+        is_a_new_object = each.rendered_by and not before.examined.copies[each.subject]
         if is_a_new_object and (same := renamed.get(_but_for_its_name(each))):
             old.add(id(same.pop()))
         else:

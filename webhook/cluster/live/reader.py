@@ -4,7 +4,7 @@ import marshal
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
-from webhook.cluster.client import ClusterError, Decoder, OverBudget
+from webhook.cluster.client import ClusterError, Decoder, OverMemoryLimit
 from webhook.cluster.live.cluster import LiveCluster
 from webhook.cluster.live.limits import is_excluded
 from webhook.cluster.live.reads import LiveReads
@@ -18,7 +18,7 @@ from webhook.kube.kinds import POD, Kind
 from webhook.kube.nodes import NodeShape
 from webhook.kube.schema import Schema
 from webhook.kube.values import Object
-from webhook.objects.index import Entry, Index, decoded_size
+from webhook.objects.index import Index, IndexedObject, decoded_size
 from webhook.objects.lookups import Query
 from webhook.objects.owners import Owners, Target
 from webhook.objects.reader import ABSENT, NOTHING, Absent, Coverage, Listing, Reader, Unknown, unlisted
@@ -68,7 +68,7 @@ class LiveReader(Reader):
         self._subject_kind: Kind | None = None
         self._namespace = ""
         self._is_excluded = False
-        self._decoded: set[Entry] = set()
+        self._decoded: set[IndexedObject] = set()
         self._decoded_bytes = self._fetched_bytes = 0
         # The kinds of which this review had no room to read all that it needed.
         self.too_large: set[Kind] = set()
@@ -145,7 +145,7 @@ class LiveReader(Reader):
                 break
         return Listing(found)
 
-    def over_budget(self) -> Collection[Kind]:
+    def over_memory_limit(self) -> Collection[Kind]:
         left_out = self._mirror.memory.kinds_left_out(self._namespace)
         return {*left_out, *self.too_large} if left_out else self.too_large
 
@@ -212,9 +212,9 @@ class LiveReader(Reader):
         answer = self._live.cluster.undecoded(*target, fields)
         try:
             if self._fetched_bytes > _MOST_DECODED_BYTES:
-                raise OverBudget
+                raise OverMemoryLimit
             body = Decoder(target.resource, fields)(answer.content) if answer else None
-        except OverBudget:
+        except OverMemoryLimit:
             self.too_large.add(kind)
             raise
         self._fetched_bytes += decoded_size(marshal.dumps(body))
@@ -321,8 +321,8 @@ class _FreshReader(Reader):
             for item in list_of(self._live.cluster, decode, namespace, selection(kind, where)):
                 self._index.put(as_subject(resource, decode(item.content)), namespace)
                 if sum(self._index.sizes(namespace).values()) > _MOST_LISTED_BYTES:
-                    raise OverBudget
+                    raise OverMemoryLimit
                 take_turns()
-        except OverBudget:
+        except OverMemoryLimit:
             self._cached.too_large.add(kind)
             raise

@@ -12,7 +12,7 @@ from typing import TypeVar
 import gevent
 from gevent.pool import Pool
 
-from webhook.cluster.client import ClusterError, OverBudget
+from webhook.cluster.client import ClusterError, OverMemoryLimit
 from webhook.cluster.discovery import Discovery
 from webhook.cluster.live.cluster import DISCOVERY_PAUSE_SECONDS, DISCOVERY_SECONDS, LiveCluster
 from webhook.cluster.live.limits import ReadRate
@@ -78,7 +78,7 @@ class LiveReads:
                 gevent.sleep(wait)
             try:
                 found[key] = read(key)
-            except OverBudget:
+            except OverMemoryLimit:
                 failures.append("limit")
             except ClusterError as error:
                 if error.status == 403:
@@ -90,7 +90,7 @@ class LiveReads:
         try:
             with gevent.Timeout(self._seconds_left(), False):
                 for key in allowed if self._seconds_left() else ():
-                    # In this review's context, so that the read counts against its budget.
+                    # In this review's context, so that the read counts against its allowance.
                     pool.spawn(copy_context().run, attempt, key)
                 pool.join(raise_error=True)
         finally:

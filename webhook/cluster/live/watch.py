@@ -8,7 +8,7 @@ from typing import NoReturn, Protocol
 import gevent
 
 from webhook import log
-from webhook.cluster.client import Cluster, ClusterError, Decoder, OverBudget
+from webhook.cluster.client import Cluster, ClusterError, Decoder, OverMemoryLimit
 from webhook.cluster.live.memory import LeftOut, WatchMemory
 from webhook.cluster.neighbours import selection
 from webhook.cluster.undecoded import Undecoded, event_of, list_of, page_of
@@ -189,7 +189,7 @@ class Watch:
         namespace, name, changed = item.metadata.namespace, item.metadata.name, True
         try:
             body = self._decode(item.content)
-        except OverBudget:
+        except OverMemoryLimit:
             self._memory.refuse(self._kind, namespace, name)
         else:
             del body["apiVersion"], body["kind"]

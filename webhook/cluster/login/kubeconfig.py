@@ -33,11 +33,11 @@ for _tag in ("timestamp", "value"):
 _Dumper.add_implicit_resolver("!misread", re.compile(r"[yYnN]$|[-+.0-9]"), None)
 
 
-class _Entry(msgspec.Struct, rename="kebab"):
+class _Named(msgspec.Struct, rename="kebab"):
     name: str | None = None
 
 
-class Extension(_Entry):
+class Extension(_Named):
     extension: Any = None
 
 
@@ -51,7 +51,7 @@ class ClusterEntry(msgspec.Struct, rename="kebab", omit_defaults=True):
     extensions: list[Extension] | None = None
 
 
-class Variable(_Entry):
+class Variable(_Named):
     value: str | None = None
 
 
@@ -66,7 +66,7 @@ class Exec(msgspec.Struct, rename="camel"):
     provide_cluster_info: bool | None = None
 
 
-class AuthProvider(_Entry):
+class AuthProvider(_Named):
     config: dict[str, Any] | None = None
 
 
@@ -93,15 +93,15 @@ class _Context(msgspec.Struct):
     namespace: str | None = None
 
 
-class _NamedCluster(_Entry):
+class _NamedCluster(_Named):
     cluster: ClusterEntry | None = None
 
 
-class _NamedUser(_Entry):
+class _NamedUser(_Named):
     user: User | None = None
 
 
-class _NamedContext(_Entry):
+class _NamedContext(_Named):
     context: _Context | None = None
 
 

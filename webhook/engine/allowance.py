@@ -15,7 +15,7 @@ from webhook.rules.reads import expand
 NOT_CHECKED = "not checked"
 
 
-class OutOfBudget(BaseException):
+class OutOfTime(BaseException):
     """Raised inside a running rule. It is no Exception, so that a rule cannot catch it by mistake."""
 
 
@@ -27,7 +27,7 @@ class Cut(NamedTuple):
     is_old: bool
 
 
-class Budget:
+class Allowance:
     """This one has no limit."""
 
     # The rule that is running, and so may be stopped.
@@ -54,7 +54,7 @@ class Budget:
         return [cut for cut in self.cuts if any(covers(schema, cut.path) for schema in schemas)]
 
 
-UNLIMITED = Budget()
+UNLIMITED = Allowance()
 
 
 def can_judge_the_rest(rule: Rule, cuts: Sequence[Cut]) -> bool:

@@ -43,7 +43,7 @@ class Scope(NamedTuple):
     clusters: tuple[str, ...] = ()
 
 
-class Coverage:
+class Examined:
     def __init__(self) -> None:
         # The rules that were on for any object.
         self.rules: set[str] = set()
@@ -58,7 +58,7 @@ class Coverage:
         self.copies[identity] += 1
         self.leave_unjudged(identity, unjudged)
 
-    def merge(self, other: "Coverage") -> None:
+    def merge(self, other: "Examined") -> None:
         self.copies.update(other.copies)
         for identity, unjudged in other._unjudged.items():
             self.leave_unjudged(identity, unjudged)

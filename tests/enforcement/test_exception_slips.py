@@ -5,7 +5,7 @@ import pytest
 from hack.cluster import Webhook
 from tests.objects import assert_one_line_failure, draftmark, job, review
 from webhook.config_file.reading import parse_config
-from webhook.config_file.value import Entry
+from webhook.config_file.value import ConfigValue
 from webhook.errors import UsageError
 
 CONFIG = "rules: {job-parallelism: deny}\nexceptions:\n- {rule: pod-fit, reason: why, kind: %s}\n"
@@ -22,12 +22,12 @@ CONFIG = "rules: {job-parallelism: deny}\nexceptions:\n- {rule: pod-fit, reason:
 )
 def test_the_kind_that_was_meant_is_named(kind, meant):
     with pytest.raises(UsageError, match=f'c:3: .*did you mean "{meant}"'):
-        parse_config(CONFIG % kind, "c", Entry.fail)
+        parse_config(CONFIG % kind, "c", ConfigValue.fail)
 
 
 @pytest.mark.parametrize("kind", ["Endpoints", "Rule", "JobTemplate", "Kafka"])
 def test_a_real_kind_passes(kind):
-    assert parse_config(CONFIG % kind, "c", Entry.fail).exceptions[0].kind == kind
+    assert parse_config(CONFIG % kind, "c", ConfigValue.fail).exceptions[0].kind == kind
 
 
 @pytest.mark.parametrize("command", [("check", "absent.yaml"), ("audit", "--kubeconfig", "/dev/null")])
