@@ -6,10 +6,12 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 
 from hack import ROOT
-from hack.cluster import ControlPlane, ToolUnavailable, install, tool, wait_until
+from hack.cluster import ControlPlane, ToolUnavailable, Webhook, identify, install, tool, wait_until
+from hack.cluster.install import NAME, NAMESPACE
 from hack.cluster.process import local_environment
 
 
@@ -107,14 +109,25 @@ def bold(text: str) -> str:
     return f"\033[1m{text}\033[0m" if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text
 
 
-def stay_up(plane: ControlPlane) -> None:
+def deliver_config(plane: ControlPlane, webhook: Webhook) -> None:
+    """What the kubelet does for a pod that mounts the ConfigMap."""
+    answer = plane.api.get(identify("v1", "ConfigMap", NAME, NAMESPACE))
+    if answer.ok:
+        config = answer.check().get("data", {}).get("config.yaml", "")
+        if config != webhook.config_file.read_text():
+            webhook.write_config(config)
+
+
+def stay_up(plane: ControlPlane, webhook: Webhook) -> None:
     try:
         print(f"\n{bold('The cluster is still up. To try it, in another terminal:')}")
         print(f"  export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
         print(f"  alias kubectl={shlex.quote(str(tool('kubectl')))}")
         print("  kubectl get jobs,balancers")
         print("It has no nodes, so pods stay Pending. Ctrl-C stops it and removes everything.")
-        signal.pause()
+        while True:
+            deliver_config(plane, webhook)
+            time.sleep(1)
     except KeyboardInterrupt:
         print("\nStopping.")
 
@@ -126,7 +139,7 @@ def run() -> int:
         plane.install_crds()
         plane.start_controller_manager()
         print("Applying manifests/ and starting draftmark serve behind its Service...")
-        install(plane, "--settle", "1")
+        webhook = install(plane, "--settle", "1", config="")
         wrong = [example.file for example in EXAMPLES if not show(plane, example)]
         if not show_event(plane):
             wrong.append("the Event")
@@ -139,7 +152,7 @@ def run() -> int:
             return 1
         print(f"\nAll {len(EXAMPLES)} examples behaved as described.")
         if sys.stdin.isatty() and sys.stdout.isatty():
-            stay_up(plane)
+            stay_up(plane, webhook)
     return 0
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from hack import ROOT
-from hack.cluster import wait_until
+from hack.cluster import NAMESPACE, wait_until
 from hack.cluster.process import descendants
 from hack.demo import EXAMPLES, show
 
@@ -111,6 +111,12 @@ def test_on_a_terminal_it_stays_up_until_ctrl_c(tmp_path, tool):
         kubectl = [tool("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={Path(kubeconfig).parent}"]
         stored = subprocess.check_output([*kubectl, "get", "jobs,balancers", "-o", "name"], text=True)
         assert stored.split() == ["job.batch/reindex", "balancer.balancer.x-k8s.io/storefront"]
+
+        config = """{"data": {"config.yaml": "enforce: false"}}"""
+        subprocess.check_call([*kubectl, "-n", NAMESPACE, "patch", "configmap/draftmark", "--patch", config])
+        denied = [*kubectl, "create", "--dry-run=server", "-f", ROOT / "examples/balancer-min-above-max.yaml"]
+        wait_until(lambda: subprocess.run(denied, capture_output=True).returncode == 0, "the new config")
+
         keys.write(CTRL_C)
         assert demo.wait(60) == 0
     assert alive(children) == []
