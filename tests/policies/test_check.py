@@ -1,13 +1,16 @@
 """`check --policies`."""
 
 import json
+import shlex
 import subprocess
 import sys
+import tomllib
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
+from hack import ROOT
 from tests.policies.objects import PINNED, binding, deployment, listed, named, policy
 
 WEB = deployment("web", "web:latest")
@@ -181,9 +184,17 @@ def test_fix_leaves_a_policys_finding(judge):
     assert found(judge([PINNED], [WEB], "--fix")) == [("policy:pinned", "deny", "web")]
 
 
-def test_without_the_extra(check, monkeypatch):
+@pytest.mark.parametrize("has_pip", [True, False])
+def test_without_the_extra(check, monkeypatch, has_pip):
+    if not has_pip:
+        monkeypatch.setitem(sys.modules, "pip", None)
     monkeypatch.setitem(sys.modules, "cel_expr_python", None)
     result = check.run(check.write("web.yaml", WEB), "--policies", check.write("policy.yaml", PINNED))
     assert result.exit_code == 2
-    assert "pip install" in result.output
+    (extra,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"][
+        "policies"
+    ]
+    python = shlex.quote(sys.executable)
+    installer = f"{python} -m pip install" if has_pip else f"uv pip install --python {python}"
+    assert f"`{installer} {extra}`" in result.output
     assert check.run("web.yaml").exit_code == 0

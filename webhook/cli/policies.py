@@ -1,5 +1,7 @@
 """The flags that bring in the user's own policies."""
 
+import shlex
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
@@ -13,15 +15,20 @@ if TYPE_CHECKING:
     from webhook.policies.library import Definition, Library
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
-_NO_EXTRA = (
-    "policies need the extra `policies`; install it with `pip install 'cel-expr-python==0.1.4'`, "
-    "or in a clone with `pipx install --force '.[policies]'`"
-)
+_EXTRA = "cel-expr-python==0.1.4"
+
+
+def _install_command() -> str:
+    """It names this Python, since the `pip` on the PATH is not that of a pipx install. uv's have no pip."""
+    python = shlex.quote(sys.executable)
+    if find_spec("pip"):
+        return f"{python} -m pip install {_EXTRA}"
+    return f"uv pip install --python {python} {_EXTRA}"
 
 
 def _require_extra(context: click.Context, option: click.Parameter, value: object) -> object:
     if value and not context.resilient_parsing and find_spec("cel_expr_python") is None:
-        raise UsageError(_NO_EXTRA)
+        raise UsageError(f"policies need the extra `policies`; install it with `{_install_command()}`")
     return value
 
 
