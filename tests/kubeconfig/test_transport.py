@@ -3,6 +3,8 @@
 import base64
 import ipaddress
 import ssl
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -44,8 +46,19 @@ def test_another_server_is(desk, proxy, monkeypatch):
     file = desk.write(cluster={"server": "https://api.cluster.localhost", "tls-server-name": desk.plane.host})
     assert desk.we_are(file)["username"] == "admin"
     assert proxy.seen == [None]
+    monkeypatch.setenv("NO_PROXY", "127.0.0.0/8,other.localhost")
+    assert Credentials(file).connect().pool.proxy.port == proxy.server_port
     monkeypatch.setenv("NO_PROXY", "*.cluster.localhost")
-    assert Credentials(file).connect().api.configuration.proxy is None
+    assert Credentials(file).connect().pool.proxy is None
+
+
+def test_a_kubeconfig_needs_no_kubernetes_package(desk):
+    """Importing it would take a third of a short command's time."""
+    flags = ["why", "namespace/default", "--kubeconfig", str(desk.write())]
+    command = [sys.executable, "-X", "importtime", "-m", "webhook", *flags]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "urllib3" in imported and "kubernetes" not in imported
 
 
 def write_old_chain(folder):

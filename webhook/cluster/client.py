@@ -1,5 +1,6 @@
 """Requests to the API server, as raw JSON: the client's models cost five times as much."""
 
+import json
 import marshal
 import re
 import time
@@ -12,7 +13,6 @@ from urllib.parse import quote, urlencode
 import msgspec
 import urllib3
 from cachetools import LRUCache
-from kubernetes.client import ApiException
 
 from webhook.cluster.json_size import is_too_large
 from webhook.cluster.login.credentials import Credentials
@@ -99,14 +99,20 @@ class Page(NamedTuple):
     version: str
 
 
+class _Reply(NamedTuple):
+    response: urllib3.BaseHTTPResponse
+    # Empty for a watch that has opened.
+    content: bytes
+
+
 class Cluster:
     def __init__(self, credentials: Credentials, timeout: float = 70, retries: int = 8) -> None:
         """Makes no request yet. `retries` is how often to wait and try again when told to slow down."""
         self._credentials = credentials
         self._timeout = timeout
         self._retries = retries
-        # The kubeconfig's context, "" in a pod, and the server's URL with no user or password.
-        self._api, self.context, self.server = credentials.connect()
+        self._connection = credentials.connect()
+        self.context, self.server = self._connection.context, self._connection.server
         self._reloaded = float("-inf")
         # For each list whose objects are large, how many to ask for.
         self._page_sizes = LRUCache[str, int](1_000)
@@ -222,12 +228,10 @@ class Cluster:
         options = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version, **query}
         target = f"{path_of(resource)}?{urlencode(options)}"
         headers = {"Accept": _METADATA if _is_metadata(schema) else JSON}
-        response = self._send("GET", target, None, headers, is_stream=True)
-        if response.status == 401 and self._reload():
-            response = self._send("GET", target, None, headers, is_stream=True)
-        if response.status != 200:
-            raise _refusal(response)
-        stream, line = response.response, bytearray()
+        reply = self._authenticated("GET", target, None, headers, is_stream=True)
+        if reply.response.status != 200:
+            raise _refusal(reply)
+        stream, line = reply.response, bytearray()
         try:
             on_open()
             for chunk in stream.stream(_CHUNK_BYTES):
@@ -256,18 +260,25 @@ class Cluster:
         """Raises ClusterError for any status but 2xx and 304."""
         target = f"{path}?{urlencode(query)}" if query else path
         all_headers = {"Accept": JSON, "Content-Type": JSON, **(headers or {})}
-        response = self._send(method, target, body, all_headers, most_bytes=most_bytes)
-        if response.status == 401 and self._reload():
-            response = self._send(method, target, body, all_headers, most_bytes=most_bytes)
+        reply = self._authenticated(method, target, body, all_headers, most_bytes=most_bytes)
+        # `urllib3.Retry` would wait with an ageing token, and repeats a write after a 429 only if it may also
+        # repeat one whose answer was lost.
         for attempt in range(self._retries):
-            wait = _retry_after(response)
-            if response.status != 429 and not (response.status >= 500 and wait is not None):
+            status, wait = reply.response.status, _retry_after(reply.response)
+            if status != 429 and not (status >= 500 and wait is not None):
                 break
             time.sleep(min(0.25 * 2**attempt, _LONGEST_RETRY_SECONDS) if wait is None else wait)
-            response = self._send(method, target, body, all_headers, most_bytes=most_bytes)
-        if response.status >= 300 and response.status != 304:
-            raise _refusal(response)
-        return Answer(response.data, response.headers.get("ETag", ""))
+            reply = self._authenticated(method, target, body, all_headers, most_bytes=most_bytes)
+        if reply.response.status >= 300 and reply.response.status != 304:
+            raise _refusal(reply)
+        return Answer(reply.content, reply.response.headers.get("ETag", ""))
+
+    def _authenticated(self, *request: Any, **options: Any) -> _Reply:
+        """Takes what `_send` does. After a 401 it tries once more, with the credentials read again."""
+        reply = self._send(*request, **options)
+        if reply.response.status == 401 and self._reload():
+            return self._send(*request, **options)
+        return reply
 
     def _send(
         self,
@@ -277,21 +288,31 @@ class Cluster:
         headers: dict[str, str],
         is_stream: bool = False,
         most_bytes: int | None = None,
-    ) -> Any:
+    ) -> _Reply:
+        connection = self._connection
+        timeout = urllib3.Timeout(
+            connect=min(_CONNECT_SECONDS, self._timeout), read=_QUIET_SECONDS if is_stream else self._timeout
+        )
         try:
-            timeout = (min(_CONNECT_SECONDS, self._timeout), _QUIET_SECONDS if is_stream else self._timeout)
-            response = self._api.call_api(
-                method, self.server + target, headers, body, _request_timeout=timeout
+            all_headers = urllib3.HTTPHeaderDict({"User-Agent": "draftmark", **headers})
+            all_headers.extend(connection.identity())  # A name may repeat, as for the groups to impersonate.
+            response = connection.pool.request(
+                method,
+                self.server + target,
+                body=None if body is None else json.dumps(body),
+                headers=all_headers,
+                timeout=timeout,
+                preload_content=False,
             )
-            if most_bytes is not None and response.status == 200:
-                response.data = _read_at_most(response.response, most_bytes)
-            elif not is_stream or response.status != 200:
-                response.read()
-        except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
+            if response.status == 200 and is_stream:
+                return _Reply(response, b"")
+            if response.status == 200 and most_bytes is not None:
+                return _Reply(response, _read_at_most(response, most_bytes))
+            return _Reply(response, response.data)
+        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             raise self._unreachable(error) from None
         except UsageError as error:  # A token could not be renewed.
             raise ClusterError(str(error)) from None
-        return response
 
     def _unreachable(self, error: Exception) -> ClusterError:
         cause = getattr(error, "reason", None) or error
@@ -309,12 +330,12 @@ class Cluster:
         self._reloaded = time.monotonic()
         try:
             # The current context may have moved on, and this run must not follow it to another cluster.
-            api, _, server = replace(self._credentials, context=self.context).connect()
+            connection = replace(self._credentials, context=self.context).connect()
         except UsageError:
             return False
-        if server != self.server:
+        if connection.server != self.server:
             return False
-        self._api = api
+        self._connection = connection
         return True
 
 
@@ -335,8 +356,8 @@ def _decode_to_keep(content: bytes, type: Any) -> Any:
     return value
 
 
-def _read_at_most(stream: Any, most: int) -> bytes:
-    content: bytes = stream.read(most + 1)
+def _read_at_most(stream: urllib3.BaseHTTPResponse, most: int) -> bytes:
+    content = stream.read(most + 1)
     if len(content) > most:
         stream.close()
         stream.release_conn()
@@ -344,7 +365,7 @@ def _read_at_most(stream: Any, most: int) -> bytes:
     return content
 
 
-def _retry_after(response: Any) -> float | None:
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
     try:
         seconds = urllib3.Retry().get_retry_after(response)
     except (urllib3.exceptions.InvalidHeader, ValueError):
@@ -356,9 +377,10 @@ def _unreadable(error: Exception) -> ClusterError:
     return ClusterError(f"the API server's answer cannot be read: {error}", 200)
 
 
-def _refusal(response: Any) -> ClusterError:
+def _refusal(reply: _Reply) -> ClusterError:
+    response = reply.response
     try:
-        body = mapping(msgspec.json.decode(response.data))
+        body = mapping(msgspec.json.decode(reply.content))
     except (ValueError, RecursionError):
         body = {}
     message = f"{text(body.get('message'))[:500] or 'the request failed'} (HTTP {response.status})"

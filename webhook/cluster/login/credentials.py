@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import SplitResult, quote
 
 import msgspec
-from kubernetes import client, config
+import urllib3
 
 from webhook.cluster.login import kubeconfig, transport
 from webhook.cluster.login.exec_plugin import Plugin
@@ -25,7 +25,9 @@ _EXEC_EXTENSION = "client.authentication.k8s.io/exec"
 
 
 class Connection(NamedTuple):
-    api: Any
+    pool: urllib3.PoolManager
+    # The headers that say who asks. It may renew a token, and raises UsageError if that fails.
+    identity: Callable[[], list[tuple[str, str]]]
     # The kubeconfig's context; "" in a pod.
     context: str
     # With no user or password.
@@ -53,7 +55,7 @@ class Credentials:
             else:
                 chosen = self._select()
                 context, user, (route, login) = chosen.context, chosen.user.entry, _of_the_context(chosen)
-            api = transport.api_client(route, login.certificate_and_key)
+            pool = transport.pool_for(route, login.certificate_and_key)
             fixed = _impersonation(user)
 
         def identity() -> list[tuple[str, str]]:
@@ -64,8 +66,7 @@ class Credentials:
             return [*fixed, ("Authorization", authorization)] if authorization else fixed
 
         identity()  # So that a bad token is a failure to start.
-        api.identity = identity
-        return Connection(api, context, route.server)
+        return Connection(pool, identity, context, route.server)
 
     def namespace(self) -> str:
         """Where kubectl would put an object that names no namespace."""
@@ -90,7 +91,7 @@ class Credentials:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (Unusable, config.ConfigException, OSError) as error:
+        except (Unusable, OSError) as error:
             source = (
                 "the pod's service account (is this running in a cluster?)"
                 if self.in_cluster
@@ -100,10 +101,24 @@ class Credentials:
 
 
 def _of_the_pod() -> tuple[Route, _Login]:
+    # Only here, as importing it takes longer than all the requests of a short command.
+    from kubernetes import client, config
+
     settings = client.Configuration()
-    config.load_incluster_config(settings)
-    route = Route(settings.host, Path(settings.ssl_ca_cert).read_bytes())
-    return route, _Login(lambda: settings.get_api_key_with_prefix("BearerToken"))
+    try:
+        config.load_incluster_config(settings)
+    except config.ConfigException as error:
+        raise Unusable(str(error)) from None
+
+    def authorization() -> str:
+        try:
+            return str(
+                settings.get_api_key_with_prefix("BearerToken")
+            )  # It reads the file again each minute.
+        except config.ConfigException as error:
+            raise Unusable(str(error)) from None
+
+    return Route(settings.host, Path(settings.ssl_ca_cert).read_bytes()), _Login(authorization)
 
 
 def _of_the_context(chosen: Selection) -> tuple[Route, _Login]:

@@ -14,7 +14,7 @@ import urllib3
 
 from webhook.cluster.login.kubeconfig import Found, Unusable, User, document
 from webhook.cluster.login.saving import with_tokens
-from webhook.cluster.login.transport import Route, api_client, basic_login, parse_url
+from webhook.cluster.login.transport import Route, basic_login, parse_url, pool_for
 from webhook.kube.values import Object, dig, mapping, mappings, text
 
 _WAY_ROUND = "run any kubectl command to renew it, or go through `kubectl proxy`"
@@ -90,7 +90,7 @@ def _exchange(settings: dict[str, Any]) -> Object:
     def ask(method: str, url: str, **options: Any) -> Object:
         if parse_url(url, "its issuer's address").scheme != "https":
             raise Unusable("its auth-provider's issuer does not use https")
-        pool = api_client(Route(url, authority)).rest_client.pool_manager
+        pool = pool_for(Route(url, authority))
         response = pool.request(method, url, timeout=_ISSUER_SECONDS, retries=False, **options)
         return mapping(response.json()) if response.status == 200 else {}
 

@@ -6,12 +6,10 @@ import os
 import ssl
 import tempfile
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import urllib3
-from kubernetes import client
 
 from webhook.cluster.login.kubeconfig import Unusable
 
@@ -28,34 +26,28 @@ class Route(NamedTuple):
     proxy_url: str | None = None
 
 
-class _Client(client.ApiClient):  # type: ignore[misc]
-    # The headers that say who asks. It may renew a token, and raises UsageError if that fails.
-    identity: Callable[[], list[tuple[str, str]]]
-
-    def call_api(self, method: str, url: str, header_params: Any = None, *rest: Any, **options: Any) -> Any:
-        headers = urllib3.HTTPHeaderDict(self.default_headers | (header_params or {}))
-        headers.extend(self.identity())  # A name may repeat, as for the groups to impersonate.
-        return super().call_api(method, url, headers, *rest, **options)
-
-
-def api_client(route: Route, certificate_and_key: bytes = b"") -> Any:
-    settings = client.Configuration(host=route.server, no_proxy="")
-    settings.verify_ssl = not route.is_insecure
-    settings.tls_server_name = route.server_name
-    # For an https:// proxy. The server is verified by the context below.
-    settings.ca_cert_data = route.authority.decode("ascii", "ignore") or None
-    _set_proxy(settings, route)
-    # A pooled connection may have been closed by the server. Callers decide on any other retry.
-    settings.retries = urllib3.Retry(1, redirect=False, respect_retry_after_header=False)
-    settings.connection_pool_maxsize = _POOLED_CONNECTIONS
+def pool_for(route: Route, certificate_and_key: bytes = b"") -> urllib3.PoolManager:
     warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)  # The kubeconfig asked for it.
     logging.getLogger("urllib3").setLevel(logging.ERROR)
-    api = _Client(settings)
-    api.user_agent = "draftmark"
+    proxy = _proxy_for(route)
+    verification = ssl.CERT_NONE if route.is_insecure else ssl.CERT_REQUIRED
+    authority = route.authority.decode("ascii", "ignore") or None
+    options: dict[str, Any] = {
+        "maxsize": _POOLED_CONNECTIONS,
+        # A pooled connection may have been closed by the server. Callers decide on any other retry.
+        "retries": urllib3.Retry(1, redirect=False, respect_retry_after_header=False),
+        "cert_reqs": verification,
+        # For an https:// proxy. The server is verified by the context below.
+        "ca_cert_data": authority,
+    }
+    if route.server_name:
+        options["server_hostname"] = route.server_name
     if route.server.startswith("https:"):
-        context = _tls_context(settings, certificate_and_key)
-        api.rest_client.pool_manager.connection_pool_kw["ssl_context"] = context
-    return api
+        options["ssl_context"] = _tls_context(verification, authority, certificate_and_key)
+    if proxy is None:
+        return urllib3.PoolManager(**options)
+    login = {"Proxy-Authorization": login_in(proxy)} if proxy.username else None
+    return urllib3.ProxyManager(without_login(proxy), proxy_headers=login, **options)
 
 
 def parse_url(url: str, field: str) -> SplitResult:
@@ -89,41 +81,46 @@ def is_loopback(url: SplitResult) -> bool:
         return url.hostname == "localhost"
 
 
-def _set_proxy(settings: Any, route: Route) -> None:
+def _proxy_for(route: Route) -> SplitResult | None:
     server = urlsplit(route.server)
     field, url = "proxy-url", route.proxy_url
-    if not url and not is_loopback(server):
+    if not url:
         field = f"{server.scheme.upper()}_PROXY"
         url = _variable(field)
-        url = f"http://{url}" if url and "://" not in url else url
-        settings.no_proxy = _variable("NO_PROXY").replace("*.", ".")
-        if client.rest.should_bypass_proxies(route.server, settings.no_proxy):
-            url = None
-    settings.proxy = None
-    if url:
-        proxy = parse_url(url, field)
-        if proxy.scheme not in ("http", "https"):
-            raise Unusable(
-                f"{field} is a {proxy.scheme}:// proxy, and only http:// and https:// are supported; run "
-                "`kubectl proxy` and use a kubeconfig whose server is the address that it prints"
-            )
-        settings.proxy = without_login(proxy)
-        settings.proxy_headers = {"Proxy-Authorization": login_in(proxy)} if proxy.username else None
+        if not url or is_loopback(server) or _is_in_no_proxy(route.server):
+            return None
+        url = url if "://" in url else f"http://{url}"
+    proxy = parse_url(url, field)
+    if proxy.scheme not in ("http", "https"):
+        raise Unusable(
+            f"{field} is a {proxy.scheme}:// proxy, and only http:// and https:// are supported; run "
+            "`kubectl proxy` and use a kubeconfig whose server is the address that it prints"
+        )
+    return proxy
+
+
+def _is_in_no_proxy(server: str) -> bool:
+    if not (exempt := _variable("NO_PROXY")):
+        return False
+    # Slow to import, but the standard library's matcher knows no address ranges.
+    from kubernetes.client.rest import should_bypass_proxies
+
+    return bool(should_bypass_proxies(server, exempt.replace("*.", ".")))
 
 
 def _variable(name: str) -> str:
     return os.environ.get(name) or os.environ.get(name.lower(), "")
 
 
-def _tls_context(settings: Any, certificate_and_key: bytes) -> ssl.SSLContext:
-    context = urllib3.util.create_urllib3_context(
-        cert_reqs=ssl.CERT_REQUIRED if settings.verify_ssl else ssl.CERT_NONE
-    )
+def _tls_context(
+    verification: ssl.VerifyMode, authority: str | None, certificate_and_key: bytes
+) -> ssl.SSLContext:
+    context = urllib3.util.create_urllib3_context(cert_reqs=verification)
     # As in Go. Python 3.13 would refuse a CA with no key identifiers, which older EKS and GKE clusters have.
     context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
-        if settings.ca_cert_data:
-            context.load_verify_locations(cadata=settings.ca_cert_data)
+        if authority:
+            context.load_verify_locations(cadata=authority)
         else:
             context.load_default_certs()
     except ssl.SSLError:
