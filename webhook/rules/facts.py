@@ -226,6 +226,17 @@ class Facts:
         key = key, self.reader.scope_of(self.subject), self._stand_in is self.subject
         return self._shared.answer(key, self.trace, work_out)
 
+    def once_detached(self, key: Hashable, work_out: Callable[[Self], _T]) -> _T:
+        """Like `once_for_all`, on `detached` facts. Each rule that asks notes what the work went without."""
+
+        def with_its_trace() -> tuple[_T, Trace]:
+            detached = self.detached()
+            return work_out(detached), detached.trace
+
+        found, trace = self.once_for_all(key, with_its_trace)
+        self.trace.add(trace)
+        return found
+
     # The same world from another side. These are mostly the engine's.
 
     def about(self, subject: Subject, context: Context | None = None) -> Self:

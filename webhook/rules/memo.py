@@ -23,6 +23,16 @@ class Trace:
     # The rules that may have missed a fault for that.
     undecided: set[str] = field(default_factory=set)
 
+    def add(self, other: "Trace") -> None:
+        """Count what other work met with, as if the running rule had done it."""
+        self.hits += other.hits
+        self.doubts += other.doubts
+        self.gaps += other.gaps
+        for _, why in other.skipped:
+            self.skipped[self.rule, why] = None
+        if other.undecided:
+            self.undecided.add(self.rule)
+
 
 class Memo:
     """A kept answer counts in the trace as it did the first time, so a denial on it is still confirmed."""

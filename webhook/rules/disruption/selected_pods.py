@@ -14,7 +14,6 @@ from webhook.objects import releases
 from webhook.objects.lookups import SelectedBy
 from webhook.objects.reader import Coverage, Listing
 from webhook.rules.facts import Facts
-from webhook.rules.memo import Trace
 from webhook.rules.model import Related, Stage, Subject
 from webhook.rules.scaling.counts import Fewest, fewest
 from webhook.text import listed, plain, quote
@@ -170,19 +169,12 @@ def of_selected(
             listing = facts.list(among, SelectedBy(selector))
         return work_out(selector, _owners(listing, facts), facts)
 
-    def for_all_budgets() -> tuple[_T, Trace]:
-        detached = facts.detached()
+    def for_all_budgets(detached: Facts) -> _T:
         owners = _owners(detached.list(among, SelectedBy(selector)), detached)
-        return work_out(selector, owners, detached), detached.trace
+        return work_out(selector, owners, detached)
 
     key = work_out, among, listing.coverage, _effect_of(selector, facts)
-    found, trace = facts.once_for_all(key, for_all_budgets)
-    for _, why in trace.skipped:
-        if trace.doubts:
-            facts.doubt(why)
-        else:
-            facts.skip(why, may_miss=bool(trace.undecided))
-    return found
+    return facts.once_detached(key, for_all_budgets)
 
 
 def _owners(listing: Listing, facts: Facts) -> Listing:
