@@ -17,10 +17,9 @@ from webhook.kube.kinds import Kind
 from webhook.kube.owners import owner_references
 from webhook.kube.paths import format_path
 from webhook.kube.values import Object, dig, text
+from webhook.kube.workloads import TEMPLATE_HASH_LABELS
 from webhook.rules.pods.admitted import AdmittedPod
 from webhook.text import plain
-
-_HASH_LABELS = {kinds.DEPLOYMENT: "pod-template-hash", kinds.ROLLOUT: "rollouts-pod-template-hash"}
 
 
 class Name(NamedTuple):
@@ -147,7 +146,7 @@ def controllers_of(name: Name, body: Object, workload_kinds: WorkloadKinds) -> t
         return ()
     parent = Name(kind, name.namespace, owner.name)
     # `kubectl get deployments,pods` leaves out the ReplicaSet, whose name is its owner's plus a hash.
-    for grandparent, label in _HASH_LABELS.items() if kind == kinds.REPLICA_SET else ():
+    for grandparent, label in TEMPLATE_HASH_LABELS.items() if kind == kinds.REPLICA_SET else ():
         if owner.name.endswith(suffix := "-" + text(dig(body, "metadata", "labels", label))):
             return parent, Name(grandparent, name.namespace, owner.name.removesuffix(suffix))
     return (parent,)

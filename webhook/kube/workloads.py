@@ -1,4 +1,4 @@
-"""Where each kind keeps its Job and BroadcastJob specs, and where a pod keeps its quantities."""
+"""Facts about workloads: where their Job specs and quantities are, and how their ReplicaSets are named."""
 
 from collections.abc import Mapping
 
@@ -21,6 +21,9 @@ BROADCAST_JOBS: Places = {
     kinds.BROADCAST_JOB: ((),),
     kinds.ADVANCED_CRON_JOB: (("spec", "template", "broadcastJobTemplate"),),
 }
+
+# These name each of their ReplicaSets after themselves and the value of this label.
+TEMPLATE_HASH_LABELS = {kinds.DEPLOYMENT: "pod-template-hash", kinds.ROLLOUT: "rollouts-pod-template-hash"}
 
 REQUIREMENTS: Schema = {"requests": MapOf(QUANTITY), "limits": MapOf(QUANTITY)}
 _RESOURCES: dict[str, Schema] = {"resources": REQUIREMENTS}

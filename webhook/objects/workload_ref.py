@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Protocol
 
-from webhook.capacity.workloads import Workload
+from webhook.capacity.workloads import Workload, WorkloadRef
 from webhook.kube.kinds import DEPLOYMENT, ROLLOUT, Kind
 from webhook.objects.lookups import Query, SelectedBy, Targeting
 from webhook.objects.reader import Absent, Coverage, Listing, Unknown
@@ -20,6 +20,8 @@ class Neighbours(Protocol):
     def get(self, kind: Kind, name: str) -> Subject | Absent | Unknown: ...
 
     def list(self, kinds: Kind, where: Query) -> Listing: ...
+
+    def may_have(self, kind: Kind) -> bool: ...
 
 
 def with_referred_templates(workloads: Sequence[Workload], neighbours: Neighbours) -> Sequence[Workload]:
@@ -58,17 +60,31 @@ def with_referring_rollouts(listing: Listing, where: SelectedBy, neighbours: Nei
     return listing._replace(items=items)
 
 
-def rollouts_referring_to(source: Subject, neighbours: Neighbours) -> Iterator[tuple[Subject, bool]]:
-    """Each Rollout that has this object's template, and whether it scales the object down to no pods."""
-    for rollout in neighbours.list(ROLLOUT, Targeting(source.name)).items:
-        for workload in _workloads(rollout, neighbours):
-            if (ref := workload.workload_ref) and (ref.kind, ref.name) == (source.kind, source.name):
-                yield rollout, ref.scales_down
+def template_sources(subject: Subject, neighbours: Neighbours) -> Iterator[Subject]:
+    """The objects that this one takes a pod template from."""
+    for workload in _workloads(subject, neighbours):
+        if isinstance(source := _source(workload, neighbours), Subject):
+            yield source
+
+
+def rollouts_referring_to(source: Subject, neighbours: Neighbours) -> Iterator[Subject]:
+    return (rollout for rollout, _ in _references_to(source, neighbours))
 
 
 def is_retired(subject: Subject, neighbours: Neighbours) -> bool:
-    """Whether a Rollout takes over from this Deployment."""
-    return subject.kind == DEPLOYMENT and any(down for _, down in rollouts_referring_to(subject, neighbours))
+    """Whether a Rollout takes over from this Deployment, and scales it down to no pods."""
+    if subject.kind != DEPLOYMENT or not neighbours.may_have(ROLLOUT):
+        return False
+    return any(ref.scales_down for _, ref in _references_to(subject, neighbours))
+
+
+def _references_to(source: Subject, neighbours: Neighbours) -> Iterator[tuple[Subject, WorkloadRef]]:
+    if not neighbours.may_have(ROLLOUT):
+        return
+    for rollout in neighbours.list(ROLLOUT, Targeting(source.name)).items:
+        for workload in _workloads(rollout, neighbours):
+            if (ref := workload.workload_ref) and (ref.kind, ref.name) == (source.kind, source.name):
+                yield rollout, ref
 
 
 def _workloads(rollout: Subject, neighbours: Neighbours) -> Sequence[Workload]:

@@ -11,6 +11,7 @@ from webhook.capacity.requests import PodResources
 from webhook.kube import kinds
 from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import Object, dig, integer, mappings, text
+from webhook.kube.workloads import TEMPLATE_HASH_LABELS
 from webhook.objects.lookups import SelectedBy
 from webhook.objects.reader import Coverage
 from webhook.rules.facts import Facts
@@ -27,8 +28,6 @@ LOOKS_UP: Reads = {
 }
 
 _PODS = frozenset((kinds.POD,))
-# These name each of their ReplicaSets after themselves and the value of this label.
-_HASH_LABELS = {kinds.DEPLOYMENT: "pod-template-hash", kinds.ROLLOUT: "rollouts-pod-template-hash"}
 # The one cap that also counts the pods that have ended.
 _STORED_PODS = "count/pods"
 
@@ -61,9 +60,9 @@ def _belongs_to(owner: Subject, pod: Subject, facts: Facts) -> bool:
     controller = pod.controller
     if controller and controller.is_of(owner.kind):
         return controller.name == owner.name
-    if owner.kind not in _HASH_LABELS:
+    if owner.kind not in TEMPLATE_HASH_LABELS:
         return controller is None
-    template_hash = text(dig(pod.body, "metadata", "labels", _HASH_LABELS[owner.kind]))
+    template_hash = text(dig(pod.body, "metadata", "labels", TEMPLATE_HASH_LABELS[owner.kind]))
     if not (template_hash and controller and controller.is_of(kinds.REPLICA_SET)):
         return False
     maker = controller.name.removesuffix(f"-{template_hash}")

@@ -9,7 +9,7 @@ from webhook.capacity.quotas import Cap, Quota
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.objects.reader import Coverage, Name, Unknown
-from webhook.objects.workload_ref import rollouts_referring_to
+from webhook.objects.workload_ref import rollouts_referring_to, template_sources
 from webhook.rules.facts import Facts
 from webhook.rules.model import Stage, Subject
 from webhook.rules.pods import admitted
@@ -120,10 +120,8 @@ def _touched(copies: Iterable[Name], listed: frozenset[Kind], facts: Facts) -> I
             yield from driven(found, facts)
             continue
         yield found
-        sources = (facts.get(*each.workload_ref[:2]) for each in facts.workloads(found) if each.workload_ref)
-        yield from (each for each in sources if isinstance(each, Subject) and each.kind in listed)
-        if facts.may_have(kinds.ROLLOUT):
-            yield from (each for each, _ in rollouts_referring_to(found, facts))
+        yield from (each for each in template_sources(found, facts) if each.kind in listed)
+        yield from rollouts_referring_to(found, facts)
 
 
 def _share(owner: Subject, quota: Quota, facts: Facts) -> _Share:

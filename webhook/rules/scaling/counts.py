@@ -7,7 +7,6 @@ from typing import NamedTuple
 from webhook.capacity.balancers import Unplaceable, read_balancer
 from webhook.capacity.replicas import pod_count
 from webhook.capacity.workloads import Workload
-from webhook.kube.kinds import ROLLOUT
 from webhook.kube.values import INT32_MAX, dig, items, mapping, text, with_field
 from webhook.objects.reader import Coverage
 from webhook.objects.workload_ref import is_retired, with_referred_templates
@@ -45,7 +44,7 @@ def _fewest(subject: Subject, facts: Facts) -> Fewest:
     own = facts.workloads(subject)
     if subject.kind not in facts.workload_kinds.scalable:
         return Fewest(own)
-    if facts.may_have(ROLLOUT) and is_retired(subject, facts):
+    if is_retired(subject, facts):
         return Fewest(at_replicas(subject, 0, facts))
     scalers, coverage = scalers_of(subject, facts)
     if autoscaler := _lowest_autoscaler(scalers):

@@ -86,7 +86,7 @@ def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
             yield from (each.holder for each in above)
         for sharer in sharers_of(subject, facts):
             yield from (each.holder for each in autoscalers_of(sharer, facts))
-        for rollout, _ in rollouts_referring_to(subject, facts) if facts.may_have(kinds.ROLLOUT) else ():
+        for rollout in rollouts_referring_to(subject, facts):
             yield from affected(rollout, facts)
 
 
