@@ -7,7 +7,8 @@ import re
 import pytest
 
 from tests.objects import assert_one_line_failure, draftmark
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.login.credentials import Credentials
 from webhook.errors import UsageError
 

@@ -14,7 +14,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.kubeconfig.servers import Echo, Tunnel, serving
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.login.credentials import Credentials
 
 PEM = serialization.Encoding.PEM

@@ -8,7 +8,7 @@ import pytest
 from tests.between.live import Namespace, silence, warning
 from tests.storage.build import VALUE, config_map, reading
 from webhook.admission.wire import Decoder as ReviewDecoder
-from webhook.cluster.client import Decoder
+from webhook.cluster.decoding import Decoder
 from webhook.config import Config
 from webhook.engine import Plan
 from webhook.install.rights import roles

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from hashlib import sha256
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import WELL_KNOWN
 from webhook.kube.schema import ANY
 from webhook.kube.values import dig, text

@@ -1,7 +1,8 @@
 """Live reads that confirm what the scan suggests. Objects come and go while a scan runs."""
 
 from webhook.cluster.by_name import ObjectsByName
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import Resource
 from webhook.kube.owners import OWNERS
 from webhook.kube.schema import ANY, merge

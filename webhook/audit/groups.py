@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import WELL_KNOWN
 from webhook.kube.kinds import EVERY_KIND
 from webhook.kube.schema import ANY, Schema

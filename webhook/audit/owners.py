@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from webhook.audit.confirm import Rereader
 from webhook.audit.cycles import find_cycles
 from webhook.audit.scan import Scan
-from webhook.cluster.client import ClusterError
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import Resource
 from webhook.objects.owners import PRESENT, UNKNOWN, Lookup, Owners, Presence, Target
 

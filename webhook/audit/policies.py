@@ -5,7 +5,8 @@ from functools import partial
 
 from webhook.audit.groups import StoredGroups
 from webhook.audit.result import Audit
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.config import Config
 from webhook.engine import Skipped
 from webhook.errors import Failure

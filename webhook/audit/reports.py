@@ -5,7 +5,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from webhook.audit.result import Audit
-from webhook.cluster.client import Cluster, ClusterError, path_of
+from webhook.cluster.client import Cluster, path_of
+from webhook.cluster.errors import ClusterError
 from webhook.errors import Failure
 from webhook.kube.discovery import Catalog, Resource
 from webhook.kube.kinds import Kind

@@ -10,8 +10,9 @@ from webhook.audit.groups import StoredGroups
 from webhook.audit.reader import AuditReader
 from webhook.audit.result import Audit
 from webhook.audit.scan import Progress, Scan, scan
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import discover
+from webhook.cluster.errors import ClusterError
 from webhook.engine import Engine, Finding, Skipped
 from webhook.errors import Failure, UsageError
 from webhook.kube.discovery import is_built_in_group

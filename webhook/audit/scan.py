@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from webhook.audit.groups import StoredGroups
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.neighbours import as_subject
 from webhook.cluster.snapshot import SnapshotReader
 from webhook.errors import Failure

@@ -2,8 +2,9 @@
 
 from webhook.check.installed_api import InstalledApi
 from webhook.cluster.by_name import ObjectsByName
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import discover
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.snapshot import SnapshotReader
 from webhook.engine import Plan
 from webhook.errors import Failure

@@ -2,7 +2,8 @@
 
 import re
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.api_schemas import TypeName, crd_schemas
 from webhook.kube.discovery import WELL_KNOWN, Resource
 from webhook.kube.kinds import CRD, Kind

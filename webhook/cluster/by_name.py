@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import Resource
 from webhook.kube.schema import Schema
 from webhook.kube.values import Object, dig, text

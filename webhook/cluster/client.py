@@ -1,27 +1,24 @@
 """Requests to the API server, as raw JSON: the client's models cost five times as much."""
 
 import json
-import marshal
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import msgspec
 import urllib3
 from cachetools import LRUCache
 
-from webhook.cluster.json_size import is_too_large
+from webhook.cluster.decoding import Answer, Page
+from webhook.cluster.errors import LONGEST_RETRY_SECONDS, ClusterError
 from webhook.cluster.login.credentials import Credentials
 from webhook.errors import UsageError
 from webhook.kube.discovery import Resource
-from webhook.kube.nesting import at_any_depth
-from webhook.kube.projection import IDENTITY, projection
-from webhook.kube.schema import Schema, merge, without_values
-from webhook.kube.values import Object, dig, integer, mapping, text
+from webhook.kube.schema import Schema
+from webhook.kube.values import Object, dig, mapping, text
 
 JSON = "application/json"
 _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
@@ -35,68 +32,11 @@ _CONNECT_SECONDS = 5
 _QUIET_SECONDS = 90
 _MOST_EXPIRIES = 20
 _RELOAD_PAUSE_SECONDS = 1
-# The most that the API server's flow control asks for.
-_LONGEST_RETRY_SECONDS = 32
 _CHUNK_BYTES = 64 << 10
-
-
-class ClusterError(UsageError):
-    """A request that was refused, or with `status` 0, not answered."""
-
-    def __init__(self, message: str, status: int = 0, body: Object | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.body = body or {}
-        # The seconds that the server asks us to wait. A watch's last event has them only in its body.
-        self.retry_after: float = min(
-            integer(dig(body, "details", "retryAfterSeconds")) or 0, _LONGEST_RETRY_SECONDS
-        )
-
-
-class OverMemoryLimit(ClusterError):
-    """What was read would take more memory than `serve` has for it."""
-
-    def __init__(self) -> None:
-        super().__init__("the objects are too large to hold")
 
 
 class _TooLarge(Exception):
     """The answer is longer than the caller wants to hold."""
-
-
-class Answer(NamedTuple):
-    content: bytes
-    etag: str = ""
-
-    def decode(self, type_: Any = dict, to_keep: bool = False) -> Any:
-        try:
-            decode = _decode_to_keep if to_keep else msgspec.json.decode
-            return at_any_depth(partial(decode, type=type_), self.content)
-        except (ValueError, RecursionError) as error:
-            raise _unreadable(error) from None
-
-
-class Decoder:
-    """For `serve`: it decodes some fields of a kind's objects, and refuses an object that is too large."""
-
-    def __init__(self, resource: Resource, schema: Schema) -> None:
-        self.resource, self.schema = resource, schema
-        self._fields, self._type = merge(IDENTITY, schema), _object_type(_Key(schema))
-
-    def __call__(self, content: bytes) -> Object:
-        try:
-            if is_too_large(content, self._fields):
-                raise OverMemoryLimit
-        except (ValueError, RecursionError) as error:
-            raise _unreadable(error) from None
-        return _typed(Answer(content).decode(self._type, to_keep=True), self.resource, self.schema)
-
-
-class Page(NamedTuple):
-    items: list[Object]
-    # Empty on the last page.
-    next_token: str
-    version: str
 
 
 class _Reply(NamedTuple):
@@ -122,9 +62,7 @@ class Cluster:
     ) -> Object | None:
         """The object, or None if there is certainly none. With a schema, only those fields."""
         answer = self.undecoded(resource, namespace, name, schema)
-        if not answer:
-            return None
-        return _typed(answer.decode(_object_type(_Key(schema)), to_keep=True), resource, schema)
+        return answer.object_of(resource, schema) if answer else None
 
     def undecoded(
         self, resource: Resource, namespace: str, name: str, schema: Schema | None
@@ -179,12 +117,7 @@ class Cluster:
     ) -> Page:
         most = max(size * _USUAL_OBJECT_BYTES, _LEAST_PAGE_BYTES)
         answer = self.undecoded_page(resource, schema, namespace, token, size, query, most)
-        page = answer.decode(_page_type(_Key(schema)), to_keep=True)
-        return Page(
-            [_typed(item, resource, schema) for item in page.get("items") or ()],
-            text(dig(page, "metadata", "continue")),
-            text(dig(page, "metadata", "resourceVersion")),
-        )
+        return answer.page_of(resource, schema)
 
     def undecoded_page(
         self,
@@ -267,7 +200,7 @@ class Cluster:
             status, wait = reply.response.status, _retry_after(reply.response)
             if status != 429 and not (status >= 500 and wait is not None):
                 break
-            time.sleep(min(0.25 * 2**attempt, _LONGEST_RETRY_SECONDS) if wait is None else wait)
+            time.sleep(min(0.25 * 2**attempt, LONGEST_RETRY_SECONDS) if wait is None else wait)
             reply = self._authenticated(method, target, body, all_headers, most_bytes=most_bytes)
         if reply.response.status >= 300 and reply.response.status != 304:
             raise _refusal(reply)
@@ -346,16 +279,6 @@ def path_of(resource: Resource, namespace: str = "", name: str = "") -> str:
     return "".join("/" + quote(segment, safe="") for segment in segments if segment)
 
 
-def _decode_to_keep(content: bytes, type: Any) -> Any:
-    """Objects are kept marshalled, and Python 3.13 decodes more levels than it can marshal."""
-    value = msgspec.json.decode(content, type=type)
-    try:
-        marshal.dumps(value)
-    except ValueError:
-        raise RecursionError from None
-    return value
-
-
 def _read_at_most(stream: urllib3.BaseHTTPResponse, most: int) -> bytes:
     content = stream.read(most + 1)
     if len(content) > most:
@@ -370,11 +293,7 @@ def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
         seconds = urllib3.Retry().get_retry_after(response)
     except (urllib3.exceptions.InvalidHeader, ValueError):
         return None
-    return None if seconds is None else min(seconds, _LONGEST_RETRY_SECONDS)
-
-
-def _unreadable(error: Exception) -> ClusterError:
-    return ClusterError(f"the API server's answer cannot be read: {error}", 200)
+    return None if seconds is None else min(seconds, LONGEST_RETRY_SECONDS)
 
 
 def _refusal(reply: _Reply) -> ClusterError:
@@ -393,32 +312,3 @@ def _refusal(reply: _Reply) -> ClusterError:
 
 def _is_metadata(schema: Schema | None) -> bool:
     return isinstance(schema, dict) and schema.keys() <= {"metadata"}
-
-
-def _typed(item: Any, resource: Resource, schema: Schema | None) -> Object:
-    """List items and metadata-only answers do not carry their own type."""
-    return without_values(mapping(item), schema) | {"apiVersion": resource.api_version, "kind": resource.kind}
-
-
-class _Key:
-    """Lets a schema key a cache."""
-
-    def __init__(self, schema: Schema | None) -> None:
-        self.schema = schema
-
-    def __hash__(self) -> int:
-        return len(self.schema) if isinstance(self.schema, dict) else 0
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Key) and self.schema == other.schema
-
-
-@lru_cache(maxsize=128)
-def _object_type(key: _Key) -> Any:
-    return dict if key.schema is None else projection(merge(IDENTITY, key.schema))
-
-
-@lru_cache(maxsize=128)
-def _page_type(key: _Key) -> Any:
-    fields = {"metadata": Any, "items": list[_object_type(key)] | None}  # type: ignore[misc]
-    return TypedDict("Page", fields, total=False)  # type: ignore[operator]

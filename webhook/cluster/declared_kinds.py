@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from webhook import log
 from webhook.capacity.workloads import WorkloadKind, WorkloadKinds
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import Discovery
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import WELL_KNOWN, Resource, Unserved
 from webhook.kube.kinds import Kind
 from webhook.kube.values import Object, items, mappings, text

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from webhook.cluster.client import JSON, Cluster, ClusterError
+from webhook.cluster.client import JSON, Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.discovery import Catalog, Resource, Unserved
 from webhook.kube.kinds import Kind
 

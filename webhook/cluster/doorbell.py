@@ -7,7 +7,8 @@ from time import monotonic
 import gevent
 from gevent.event import Event
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.undecoded import event_of
 from webhook.kube.discovery import Resource
 from webhook.kube.schema import Schema

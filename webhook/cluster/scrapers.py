@@ -9,7 +9,8 @@ import gevent
 from cachetools import LRUCache, TTLCache
 
 from webhook import log
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube.values import Object, mapping
 from webhook.token_bucket import TokenBucket
 

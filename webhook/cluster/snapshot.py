@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from webhook.capacity.shapes import NODE_FIELDS, shapes_of
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import Discovery
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.neighbours import as_subject
 from webhook.engine import Plan
 from webhook.kube.discovery import WELL_KNOWN, Resource, Unserved

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Raw, Struct, field
 
-from webhook.cluster.client import Answer, Cluster, ClusterError, Decoder
+from webhook.cluster.client import Cluster
+from webhook.cluster.decoding import Answer, Decoder
+from webhook.cluster.errors import ClusterError
 from webhook.kube.values import text
 
 _PAGE_SIZE = 200

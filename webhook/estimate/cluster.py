@@ -7,8 +7,9 @@ from webhook.capacity.balancers import Unplaceable
 from webhook.capacity.pod_fields import POD_TEMPLATE_FIELDS
 from webhook.capacity.shapes import NODE_FIELDS, read_node
 from webhook.capacity.workloads import WorkloadKinds
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import discover
+from webhook.cluster.errors import ClusterError
 from webhook.errors import UsageError
 from webhook.estimate import admission
 from webhook.estimate.demand import Name, Note

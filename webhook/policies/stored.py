@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import discover
+from webhook.cluster.errors import ClusterError
 from webhook.errors import UsageError
 from webhook.kube.discovery import WELL_KNOWN, Resource
 from webhook.kube.values import Object

@@ -8,7 +8,8 @@ import gevent
 from gevent import Greenlet
 
 from webhook import log
-from webhook.cluster.client import Cluster, ClusterError, path_of
+from webhook.cluster.client import Cluster, path_of
+from webhook.cluster.errors import ClusterError
 from webhook.install.proof import TOKEN, Registration, without_tokens
 from webhook.kube.discovery import WELL_KNOWN
 from webhook.kube.schema import ANY, STRING, Schema

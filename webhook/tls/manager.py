@@ -9,8 +9,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from webhook import log
-from webhook.cluster.client import Cluster, ClusterError, path_of
+from webhook.cluster.client import Cluster, path_of
 from webhook.cluster.doorbell import Doorbell
+from webhook.cluster.errors import ClusterError
 from webhook.errors import UsageError
 from webhook.kube.discovery import WELL_KNOWN
 from webhook.kube.schema import STRING, Schema

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import Discovery
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.neighbours import as_subject
 from webhook.cluster.snapshot import SnapshotReader
 from webhook.engine import Engine, Finding, Plan

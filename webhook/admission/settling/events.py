@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 import msgspec
 
 from webhook.admission.settling.suspects import uid_of
-from webhook.cluster.client import Cluster, ClusterError, path_of
+from webhook.cluster.client import Cluster, path_of
+from webhook.cluster.errors import ClusterError
 from webhook.engine import Finding
 from webhook.kube.discovery import KNOWN_SCOPES, Resource
 from webhook.kube.kinds import Kind

@@ -15,7 +15,9 @@ from webhook.admission.settling import events
 from webhook.admission.settling.suspects import Lead, Place, Suspect, Write, uid_of
 from webhook.admission.settling.waiting import Waiting
 from webhook.capacity.declared import Capacity
-from webhook.cluster.client import Cluster, ClusterError, Decoder, OverMemoryLimit
+from webhook.cluster.client import Cluster
+from webhook.cluster.decoding import Decoder
+from webhook.cluster.errors import ClusterError, OverMemoryLimit
 from webhook.cluster.neighbours import as_subject
 from webhook.engine import Engine, Finding
 from webhook.engine.allowance import Allowance

@@ -5,7 +5,7 @@ from contextlib import suppress
 import gevent
 from gevent.lock import Semaphore
 
-from webhook.cluster.client import ClusterError
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.live.cluster import LiveCluster
 from webhook.cluster.live.limits import is_excluded
 from webhook.cluster.neighbours import as_subject

@@ -9,8 +9,9 @@ import gevent
 from cachetools import TTLCache
 from gevent import Greenlet
 
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import Cluster
 from webhook.cluster.discovery import Discovery, discover
+from webhook.cluster.errors import ClusterError
 from webhook.cluster.live.limits import ReadRate
 from webhook.cluster.live.mirror import Mirror
 from webhook.cluster.live.watch import WatchMetrics

@@ -4,7 +4,8 @@ import marshal
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
-from webhook.cluster.client import ClusterError, Decoder, OverMemoryLimit
+from webhook.cluster.decoding import Decoder
+from webhook.cluster.errors import ClusterError, OverMemoryLimit
 from webhook.cluster.live.cluster import LiveCluster
 from webhook.cluster.live.limits import is_excluded
 from webhook.cluster.live.reads import LiveReads

@@ -12,8 +12,8 @@ from typing import TypeVar
 import gevent
 from gevent.pool import Pool
 
-from webhook.cluster.client import ClusterError, OverMemoryLimit
 from webhook.cluster.discovery import Discovery
+from webhook.cluster.errors import ClusterError, OverMemoryLimit
 from webhook.cluster.live.cluster import DISCOVERY_PAUSE_SECONDS, DISCOVERY_SECONDS, LiveCluster
 from webhook.cluster.live.limits import ReadRate
 from webhook.kube.discovery import Resource, Unserved, is_built_in_group

@@ -8,7 +8,9 @@ from typing import NoReturn, Protocol
 import gevent
 
 from webhook import log
-from webhook.cluster.client import Cluster, ClusterError, Decoder, OverMemoryLimit
+from webhook.cluster.client import Cluster
+from webhook.cluster.decoding import Decoder
+from webhook.cluster.errors import ClusterError, OverMemoryLimit
 from webhook.cluster.live.memory import LeftOut, WatchMemory
 from webhook.cluster.neighbours import selection
 from webhook.cluster.undecoded import Undecoded, event_of, list_of, page_of
