@@ -44,6 +44,7 @@ _INDIVISIBLE = (
     "prometheus_client",
     "threading",
     "webhook.cluster",
+    "webhook.server.shared",
     __name__,
 )
 # These call out only while all is in order, so only their own lines are spared.

@@ -67,8 +67,9 @@ class Published(Generic[_T]):
 
     def current(self) -> _T:
         if (version := self._version[0]) != self._loaded:
-            self._loaded = version
             self._value = self._load(self.file)
+            # Only now, or whoever asks during the load, or after a failed one, would get the old value.
+            self._loaded = version
         return self._value
 
 
