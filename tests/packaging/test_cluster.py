@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import subprocess
-import time
+import sys
 
 import pytest
 
@@ -18,6 +18,21 @@ from tests.packaging.nodes import node_writes
 
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
 ORPHAN = config_map(ownerReferences=[{"apiVersion": "v1", "kind": "Pod", "name": "gone", "uid": "gone"}])
+# Draftmark, but once it is ready it neither polls nor lists again, so only an event of the watch wakes it.
+WITHOUT_POLLING = """
+from gevent import monkey
+
+monkey.patch_socket()
+monkey.patch_ssl()
+
+from webhook.cli.main import main
+from webhook.cluster import doorbell
+from webhook.tls import manager
+
+assert manager._POLL_SECONDS and doorbell._LONGEST_RETRY_SECONDS
+manager._POLL_SECONDS = doorbell._LONGEST_RETRY_SECONDS = 24 * 3600
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -150,21 +165,20 @@ def test_a_node_can_come_up_while_we_fail_closed_and_its_writes_are_judged_when_
         assert [name for name, write in writes.items() if "[owner-" not in write(name="absent").message] == []
 
 
-def test_switching_back_on_does_not_wait_for_the_next_poll(plane, kustomize):
+def test_switching_back_on_does_not_wait_for_the_next_poll(plane, kustomize, monkeypatch):
+    monkeypatch.setattr("hack.cluster.webhook._DRAFTMARK", (sys.executable, "-c", WITHOUT_POLLING))
+
     def has_bundles(obj):
         return all("caBundle" in hook["clientConfig"] for hook in plane.api.get(obj).check()["webhooks"])
 
     apply(plane, FAIL_CLOSED, "--server-side", "--force-conflicts")
     bare = [obj for obj in kustomize(FAIL_CLOSED).values() if "webhooks" in obj]
     with serve(plane, NAMESPACE):
-        began = time.monotonic()
-        for _ in range(4):
+        for _ in range(2):
             for obj in bare:
                 plane.api.delete(obj).check()
                 plane.api.create(obj).check()
             wait_until(lambda: all(map(has_bundles, bare)), "the caBundles")
-        # Polling alone would have to wait out three whole pauses of 3 s.
-        assert time.monotonic() - began < 9
         assert_clamps_a_job(plane)
 
 
