@@ -19,6 +19,12 @@ os.environ.pop("KUBERNETES_SERVICE_HOST", None)
 os.environ.pop("KUBERNETES_SERVICE_PORT", None)
 
 
+def pytest_configure(config):
+    # A folder with an `__init__.py` has a control plane of its own, which ends when a worker leaves the
+    # folder. So hand the files out folder by folder; by default xdist sorts them by their number of tests.
+    config.option.loadscopereorder = False
+
+
 @pytest.fixture(scope="session")
 def tool():
     """`tool(name)` is a program's path. If it cannot be fetched the test is skipped, or fails in CI."""

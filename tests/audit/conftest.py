@@ -7,7 +7,7 @@ from hack.cluster.install import apply_manifests
 from tests.objects import draftmark
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def still(new_plane):
     """A plane with the shipped RBAC and no webhook, where no controller removes a planted fault."""
     with new_plane(api_flags=["--etcd-compaction-interval=1s"]) as plane:
@@ -19,7 +19,7 @@ def still(new_plane):
         yield plane
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def audit(still):
     """`audit(*flags)` runs as the shipped account, and gives the result with its JSON as `report`."""
 

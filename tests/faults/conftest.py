@@ -9,7 +9,7 @@ def times(request):
     return request.param
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def closed(new_plane):
     """A plane with the manifests failing closed, and nothing behind the Service yet."""
     with new_plane() as plane:
