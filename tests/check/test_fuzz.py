@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 
 import pytest
@@ -104,16 +105,39 @@ def test_other_values_are_no_count_and_no_percentage(value):
     assert (parse_count(value), parse_percent(value), parse_digits(value)) == (None, None, None)
 
 
+def is_read_quickly(content):
+    """It fails if the quick reader takes the document and disagrees with the full one."""
+    data = bytearray(content.decode(errors="replace").encode() + b"\n")
+    if simple := read_simple(data, (0, len(data))):
+        quick, full = simple_tree(simple, data, 0, len(data)), read_yaml(data, 0, len(data))
+        assert repr(quick.root[0]) == repr(full.root[0]), content  # 1 equals True, and order counts.
+        assert (quick.root[1], quick.root[3]) == (full.root[1], full.root[3]), content
+        assert (quick.ignored, quick.anchored) == (full.ignored, full.anchored), content
+    return simple is not None
+
+
 def test_the_quick_yaml_reader_agrees_with_the_full_one_or_gives_up():
     rng = random.Random(4)
-    seeds = [part for seed in SEEDS for part in seed.split(b"\n---\n")]
-    taken = 0
-    for content in [*seeds, *(mutated(rng, seeds) for _ in range(ROUNDS * 5))]:
-        data = bytearray(content.decode(errors="replace").encode() + b"\n")
-        if simple := read_simple(data, (0, len(data))):
-            taken += 1
-            quick, full = simple_tree(simple, data, 0, len(data)), read_yaml(data, 0, len(data))
-            assert repr(quick.root[0]) == repr(full.root[0])  # 1 equals True, and order counts.
-            assert (quick.root[1], quick.root[3]) == (full.root[1], full.root[3])
-            assert (quick.ignored, quick.anchored) == (full.ignored, full.anchored)
-    assert taken > ROUNDS
+    seeds = [part for seed in SEEDS for part in re.split(rb"\n---.*\n", seed)]
+    contents = [*seeds, *(mutated(rng, seeds) for _ in range(ROUNDS * 5))]
+    assert sum(map(is_read_quickly, contents)) > ROUNDS // 2
+
+
+def test_the_quick_yaml_reader_gives_each_scalar_the_meaning_that_kubectl_does():
+    rng = random.Random(5)
+    pieces = [*"0001789_-+.:eExXoObyYnN~=?, ", "30", "yes", "Off", "null", "inf", "NaN", "<<", "2020-01-01"]
+    pieces += [str(2**63 - 1), str(2**63), "&a ", "*a", "! ", "!!str ", "\n", "\t", "\x85", "\u2028", "#"]
+    shapes = ["a: S", "a: 'S'", "a: [S]", "a: {S}", "a: {b: 1, S: 2}", "b: 1\nS: 2", "a:\n- S", "a: |\n S"]
+    shapes += [
+        'a: {"b":S}',
+        "a:\n  [b, S]",
+        "a: >-\n  b\n  S",
+        "a: {b, b: S}",
+        "a: 1\na: S",
+        "a:\n  S: {b: 1}",
+    ]
+    contents = [
+        rng.choice(shapes).replace("S", "".join(rng.choices(pieces, k=rng.randint(1, 4)))).encode()
+        for _ in range(ROUNDS * 10)
+    ]
+    assert sum(map(is_read_quickly, contents)) > ROUNDS * 3

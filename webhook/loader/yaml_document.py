@@ -67,9 +67,8 @@ def read_yaml(data: bytearray, start: int, end: int) -> Tree | None:
 
 
 def simple_tree(simple: Simple, data: bytearray, start: int, end: int) -> Tree:
-    (body, place, last), text = simple, YamlText(data, start, end)
-    ignored = None if last == end - start else _ignored(text, text.offset_of(last))
-    return Tree((body, place, None, []), text.offset_of, ignored, span=(start, end))
+    body, place = simple
+    return Tree((body, place, None, []), YamlText(data, start, end).offset_of, span=(start, end))
 
 
 def _refusal(error: yaml.MarkedYAMLError, text: YamlText, original: YamlText) -> Unreadable:

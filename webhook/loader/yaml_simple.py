@@ -1,25 +1,41 @@
-"""The quick way through a small YAML document that has only mappings, lists and scalars, as most have.
+"""The quick way through a YAML document that has only mappings, lists and scalars, as most have.
 
-It notes no places, as only an object with a finding needs them. It refuses nothing: whatever needs a
-closer look is left to `yaml_document`, which gives the same values.
+ryaml builds the values, by the rules of YAML 1.1, and they are kept only where kubectl surely reads the same.
+No places are noted, as only an object with a finding needs them. Nothing is refused here: whatever needs a
+closer look is left to `yaml_document`.
 """
 
-from collections.abc import Callable
+import re
 from functools import lru_cache
 from typing import Any
 
+import ryaml
 import yaml
-from yaml import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from webhook.kube.values import Object
-from webhook.loader.scalars import Scalar, plain_key, plain_value
-from webhook.loader.source import Unreadable
+from webhook.kube.values import INT64_MAX, Object
+from webhook.loader.scalars import resolve_plain
 from webhook.loader.yaml_text import BOM
 
-# An object, and the places where it starts and ends.
-Simple = tuple[Object, int, int]
-_LARGEST = 64 << 10
+# An object, and the place where it starts.
+Simple = tuple[Object, int]
+# Too few bytes to pass the limit on an object's values.
+_LARGEST = 900 << 10
 _DEEPEST = 64
+# The start and the end of the stream, and of the document.
+_OUTER_EVENTS = 4
+_BEFORE_FIRST_KEY = re.compile(rb"(?:---\r?\n)?(?: *+(?:#[\t -~]*+)?\r?\n)*+(?=[A-Za-z])")
+# With the end of a document, and a list, each of whose items is an object with a place of its own.
+_UNUSUAL = (BOM, b"\\/", b"\n...", b"\nitems:")
+# The last bytes of ASCII's and Unicode's line breaks.
+_BREAKS = rb"\n\r\x85\xa8\xa9"
+# The byte just matched may start a value. Looking back from a rare byte is far quicker than looking ahead.
+_STARTS_A_VALUE = rb"(?:(?<=[-:? \t%b][ \t].)|(?<=[%b].))" % (_BREAKS, _BREAKS)
+_ANCHOR_OR_TAG = re.compile(rb"[&!]" + _STARTS_A_VALUE + rb"(?!& )")
+_FILLED_BRACKETS = re.compile(rb"[\[{]" + _STARTS_A_VALUE + rb"(?![\]}])")
+_ANCHOR_OR_TAG_IN_BRACKETS = re.compile(rb"[&!](?:(?<=[\[{,:].)|(?<=[\[{,][ \t].))")
+# As in 1:30, which is text to kubectl.
+_BASE_60 = re.compile(rb":(?<=[0-9_]:)[0-5]?[0-9](?![\w.:/'\"-])")
+_MAY_START_NO_TEXT = frozenset("0123456789+-.yYnN")
 
 
 class _NotSimple(Exception):
@@ -28,54 +44,59 @@ class _NotSimple(Exception):
 
 def read_simple(data: bytearray, span: tuple[int, int]) -> Simple | None:
     start, end = span
-    if end - start > _LARGEST or BOM in (content := bytes(data[start:end])) or b"\\/" in content:
+    if end - start > _LARGEST:
         return None
-    next_event: Callable[[], Any] = yaml.CBaseLoader(content).get_event
+    content = bytes(data[start:end])
+    preamble = _BEFORE_FIRST_KEY.match(content)
+    if preamble is None or _may_be_misread(content):
+        return None
     try:
-        next_event()
-        next_event()
-        if type(first := next_event()) is not MappingStartEvent or first.start_mark is None:
-            return None
-        body = _value(first, next_event, 0)
-        # Each item of a list is an object, with a place of its own.
-        return None if "items" in body else (body, first.start_mark.index, next_event().end_mark.index)
-    except (_NotSimple, Unreadable, yaml.YAMLError):
-        return None
+        # libyaml only counts here, which is quick. It also refuses what is nested too deeply for ryaml.
+        written = yaml.cyaml.CParser(content).raw_parse()  # type: ignore[attr-defined]
+        body = ryaml.loads(content)
+        # Of a key that is repeated or merged, some events leave no trace.
+        if type(body) is dict and "items" not in body and _events(body, 0) + _OUTER_EVENTS == written:
+            return body, preamble.end()
+    except (_NotSimple, ValueError, yaml.YAMLError):
+        pass
+    return None
 
 
-def _value(event: Any, next_event: Callable[[], Any], depth: int) -> Any:
-    # An alias has an anchor too.
-    if event.anchor or event.tag or depth > _DEEPEST:
+def _may_be_misread(content: bytes) -> bool:
+    """By what the values no longer show."""
+    if any(map(content.__contains__, _UNUSUAL)) or _BASE_60.search(content):
+        return True
+    if b"&" in content or b"!" in content:
+        if _ANCHOR_OR_TAG.search(content):
+            return True
+        if _ANCHOR_OR_TAG_IN_BRACKETS.search(content) and _FILLED_BRACKETS.search(content):
+            return True
+    # kubectl takes no bare ? in brackets.
+    return b"?" in content and _FILLED_BRACKETS.search(content) is not None
+
+
+def _events(collection: Any, depth: int) -> int:
+    """How many events of the parser make it. It raises _NotSimple for what kubectl may read otherwise."""
+    if depth > _DEEPEST:
         raise _NotSimple
-    if (kind := type(event)) is ScalarEvent:
-        return event.value if event.style else _bare_value(event.value)
-    if kind is MappingStartEvent:
-        mapping = {}
-        while type(event := next_event()) is ScalarEvent:
-            key = event.value if event.style else _bare_key(event.value)
-            if event.anchor or event.tag or key in mapping:
-                raise _NotSimple
-            mapping[key] = _value(next_event(), next_event, depth + 1)
-        if type(event) is not MappingEndEvent:
+    count, values = 2 + len(collection), collection
+    if type(collection) is dict:
+        count, values = count + len(collection), collection.values()
+        if not all(map(_is_surely_text, collection)):
             raise _NotSimple
-        return mapping
-    items = []
-    while type(event := next_event()) is not SequenceEndEvent:
-        items.append(_value(event, next_event, depth + 1))
-    return items
+    for value in values:
+        kind = type(value)
+        if kind is str:
+            if value[:1] in _MAY_START_NO_TEXT and not _is_surely_text(value):
+                raise _NotSimple
+        elif kind is dict or kind is list:
+            count += _events(value, depth + 1) - 1
+        elif not (kind is bool or value is None or (kind is int and abs(value) <= INT64_MAX)):
+            raise _NotSimple
+    return count
 
 
 @lru_cache(maxsize=1024)
-def _bare_key(text: str) -> str:
-    return plain_key(_ordinary(text))
-
-
-@lru_cache(maxsize=1024)
-def _bare_value(text: str) -> Scalar:
-    return plain_value(_ordinary(text))
-
-
-def _ordinary(text: str) -> str:
-    if text == "<<" or "?" in text:
-        raise _NotSimple
-    return text
+def _is_surely_text(value: object) -> bool:
+    """Text to kubectl even with no quotes, or else it must have had them to be text to ryaml."""
+    return type(value) is str and (type(resolve_plain(value)) is str or type(ryaml.loads(value)) is not str)
