@@ -12,7 +12,8 @@ from tests.rules.stages import engine, facts, mutate, subject, validate
 from tests.rules.strategies import AWKWARD, JUDGED, any_case, editable, fixable_case, scrambled, with_field
 from webhook.admission.review import subject_of
 from webhook.admission.wire import decoder_for
-from webhook.kube.schema import conformance, merge, mismatches
+from webhook.kube.conformance import conformance
+from webhook.kube.schema import merge, mismatches
 from webhook.rules.model import Stage
 
 thorough = settings(max_examples=300)

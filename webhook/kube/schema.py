@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial, reduce
-from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 from warnings import warn
 
@@ -217,54 +216,6 @@ def mismatches(value: object, schema: Schema, path: Path = ()) -> Iterator[tuple
     return (each[:3] for each in departures(value, schema, path) if not each.is_unknown)
 
 
-def conformance(schema: Schema) -> Callable[[object], bool]:
-    """A test for having no mismatches. It is several times as quick, as it keeps no paths."""
-    if isinstance(schema, Leaf):
-        return _IS_A[schema]
-    if isinstance(schema, list):
-        return _list_conformance(schema[0])
-    if isinstance(schema, MapOf):
-        each = conformance(schema.values)
-        return lambda value: all(map(each, value.values())) if type(value) is dict else value is None
-    if isinstance(schema, Each):
-        in_list = conformance([schema.items])
-        return lambda value: in_list([*value.values()] if type(value) is dict else value)
-    fields = {
-        key: (_USUAL_TYPES.get(inner) if isinstance(inner, Leaf) else None, conformance(inner))
-        for key, inner in schema.items()
-        if inner is not ANY
-    }
-
-    def conforms(value: object) -> bool:
-        if type(value) is not dict:
-            return value is None
-        for key, item in value.items():
-            if key in fields:
-                usual, is_one = fields[key]
-                if type(item) is not usual and not is_one(item):
-                    return False
-        return True
-
-    return conforms
-
-
-def _list_conformance(item_schema: Schema) -> Callable[[object], bool]:
-    is_one = conformance(item_schema)
-    fields = item_schema if isinstance(item_schema, dict) else None
-    typed = frozenset(key for key, inner in (fields or {}).items() if inner is not ANY)
-
-    def conforms(value: object) -> bool:
-        if type(value) is not list:
-            return value is None
-        # The items of a long list, such as a container's variables, seldom have a field with a type.
-        is_long = fields is not None and len(value) > _FEW_ITEMS
-        if is_long and {*map(type, value)} == {dict} and typed.isdisjoint(chain.from_iterable(value)):
-            return True
-        return all(map(is_one, value))
-
-    return conforms
-
-
 def _is_base64(value: object) -> bool:
     """As Go decodes bytes: it skips line breaks, and also takes a list of numbers."""
     if type(value) is not str:
@@ -278,9 +229,7 @@ def _is_signed_quantity(value: object) -> bool:
     return value is None or amount is not None or lacks_digits(value)
 
 
-_FEW_ITEMS = 2
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*+={0,2}")
-_USUAL_TYPES = {BOOLEAN: bool, INTEGER: int, INTEGER_OR_STRING: int, STRING: str}
 _IS_A: dict[Leaf, Callable[[object], bool]] = {
     ANY: lambda value: True,
     BOOLEAN: lambda value: type(value) is bool or value is None,

@@ -6,9 +6,10 @@ from typing import Any
 
 from webhook.capacity.workloads import Workload, WorkloadKinds
 from webhook.kube import kinds
+from webhook.kube.conformance import conformance
 from webhook.kube.kinds import WORKLOAD, Kind
 from webhook.kube.paths import Path
-from webhook.kube.schema import IN_EACH, IN_LIST, conformance, entries
+from webhook.kube.schema import IN_EACH, IN_LIST, entries
 from webhook.kube.selectors import SELECTOR, Selector, read_labels, read_selector, selector_faults
 from webhook.kube.values import Object, dig
 from webhook.kube.volumes import filed_under

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from webhook.capacity.workloads import WorkloadKinds
+from webhook.kube.conformance import conformance
 from webhook.kube.kinds import EVERY_KIND, Kind
-from webhook.kube.schema import Schema, conformance, merge_types
+from webhook.kube.schema import Schema, merge_types
 from webhook.kube.selectors import selector_faults
 from webhook.kube.values import mapping
 from webhook.objects.subject import Subject

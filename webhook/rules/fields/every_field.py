@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from webhook.kube.api_schemas import TargetApi
-from webhook.kube.schema import Departure, departures
+from webhook.kube.conformance import WholeSchema
+from webhook.kube.schema import Departure, Schema, departures
 from webhook.kube.variables import is_variable
 from webhook.objects.subject import Subject
 
@@ -13,6 +14,8 @@ _PLACEHOLDER = re.compile(
     r"ENC\[|ref\+\w+://|vault:|.*(<[\w :#/.|-]+>|__\w+__|%\w+%|@\w+@|#\{\w+\}#)|[A-Z]+(_[A-Z0-9]+)+$"
 )
 _LONGEST_SEARCHED = 256
+# By the id of the schema, which each keeps alive.
+_wholes: dict[int, WholeSchema] = {}
 
 
 def is_placeholder(value: object) -> bool:
@@ -28,11 +31,15 @@ def _departures(subject: Subject, api: TargetApi) -> Sequence[Departure]:
     alternatives = api.schema(subject.api_version, subject.kind.name).alternatives
     if not alternatives:
         return ()
-    found = [each for each in departures(subject.body, alternatives[0]) if not _is_for_a_tool(each)]
+    found = [each for each in _whole(alternatives[0]).departures(subject.body) if not _is_for_a_tool(each)]
     for other in alternatives[1:] if found else ():
         shared = {(each.path, each.is_unknown) for each in departures(subject.body, other)}
         found = [each for each in found if (each.path, each.is_unknown) in shared]
     return found
+
+
+def _whole(schema: Schema) -> WholeSchema:
+    return _wholes.get(id(schema)) or _wholes.setdefault(id(schema), WholeSchema(schema))
 
 
 def _is_for_a_tool(departure: Departure) -> bool:
