@@ -67,6 +67,16 @@ class PodResources:
         return {name: scheduler_units(name, nanos) for name, nanos in total.items() if nanos} | {"pods": 1}
 
 
+def containers_of(pod: Object) -> list[tuple[Path, Object]]:
+    """Init containers too, each with its path in the pod's spec."""
+    found: list[tuple[Path, Object]] = []
+    for field in CONTAINER_LISTS:
+        for index, container in enumerate(items(pod.get(field))):
+            if type(container) is dict:
+                found.append(((field, index), container))
+    return found
+
+
 def pod_requests(spec: Object) -> Amounts:
     return PodResources(spec).on_a_node()
 

@@ -87,7 +87,7 @@ class Engine:
         settings = self._settings.find(subject, facts, True)
         its_facts = facts.about(subject, self.plan.contexts[Stage.ADMISSION])
         its_facts.is_settling = True
-        steps = self._steps.of(settings, Phase(Stage.ADMISSION), subject, its_facts)
+        steps = self._steps.of(settings, Phase(Stage.ADMISSION), subject)
         findings = _run_steps(
             (each for each in steps if each.rule.id in rule_ids), subject, its_facts, allowance
         )
@@ -139,9 +139,10 @@ class Engine:
         facts: Facts,
         allowance: Allowance = UNLIMITED,
     ) -> list[Finding]:
-        context = self.plan.contexts[phase.stage]
-        its_facts = facts.about(subject, context)
-        steps = self._steps.of(settings, phase, subject, its_facts)
+        steps = self._steps.of(settings, phase, subject, not allowance.cuts)
+        if phase.fixes and not steps:
+            return []
+        its_facts = facts.about(subject, self.plan.contexts[phase.stage])
         findings = _run_steps(steps, subject, its_facts, allowance)
         if subject.kind == SCALE and phase.both_sides and self.plan.needs(phase.stage).listed:
             findings += self._run_on_scaled(phase, settings, subject, facts, allowance)
@@ -160,7 +161,7 @@ class Engine:
         its_facts = facts.about(scale, context)
 
         def run(update: Subject) -> list[Finding]:
-            steps = self._steps.of(settings, phase, update, its_facts)
+            steps = self._steps.of(settings, phase, update)
             spanning = (step for step in steps if step.rule.spans_objects)
             return _run_steps(spanning, update, facts.about(update, context), allowance, only_changes=True)
 

@@ -3,14 +3,17 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from webhook.capacity.requests import containers_of
 from webhook.engine.plan import Plan
 from webhook.engine.settings import Settings
+from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import EVERY_KIND, JOB, WORKLOAD, Kind
 from webhook.kube.schema import Schema
-from webhook.rules.facts import Facts
+from webhook.objects.wiring import is_a_child, workloads_of
 from webhook.rules.model import Mode, Rule, Stage, Subject
 
 _MOST_REMEMBERED = 5_000
+_NO_FIELDS = frozenset[str]()
 
 
 class Phase(NamedTuple):
@@ -61,15 +64,45 @@ class Steps:
             for rule in plan.rules
         ]
         self._kinds = {kind for reach in self._reaches for kind in reach.own | reach.others}
+        self._awaited_fields = frozenset[str]().union(*(rule.idle_without_fields for rule in plan.rules))
+        # A custom kind's pods can be many, or written elsewhere, so only a rule may spend time on them.
+        self._built_in_workloads = {
+            kind for kind in plan.workload_kinds.kinds if is_built_in_group(kind.group)
+        }
         self._declared = {row.kind for row in plan.workload_kinds.declared}
         self._chosen = lru_cache(_MOST_REMEMBERED)(self._choose)
 
-    def of(self, settings: Settings, phase: Phase, subject: Subject, facts: Facts) -> tuple[Step, ...]:
+    def of(
+        self, settings: Settings, phase: Phase, subject: Subject, is_whole: bool = True
+    ) -> tuple[Step, ...]:
+        """The subject is not whole if some of it was too large to decode."""
         kind = subject.kind if subject.kind in self._kinds else EVERY_KIND
-        return self._chosen(settings, phase, kind, facts.is_child(subject), bool(subject.added_owners))
+        is_child = subject.view(is_a_child, self._plan.workload_kinds) if subject.owners else False
+        fields = None
+        if is_child:
+            fields = _NO_FIELDS
+        elif kind in self._built_in_workloads and is_whole and not phase.fixes:
+            fields = self._fields_in(subject)
+        return self._chosen(settings, phase, kind, is_child, bool(subject.added_owners), fields)
+
+    def _fields_in(self, workload: Subject) -> frozenset[str]:
+        """Of those that some rule is idle without."""
+        found: set[str] = set()
+        for each in workload.view(workloads_of, self._plan.workload_kinds):
+            pod = each.pod_spec
+            found.update(pod)
+            for _, container in containers_of(pod):
+                found.update(container)
+        return self._awaited_fields.intersection(found)
 
     def _choose(
-        self, settings: Settings, phase: Phase, kind: Kind, is_child: bool, adds_owners: bool
+        self,
+        settings: Settings,
+        phase: Phase,
+        kind: Kind,
+        is_child: bool,
+        adds_owners: bool,
+        fields: frozenset[str] | None,
     ) -> tuple[Step, ...]:
         # With `enforce: false` nothing is patched, so /mutate and /validate both warn of the same fault.
         # Both must say "would be patched", as the API server drops a warning only if it is an exact repeat.
@@ -86,6 +119,8 @@ class Steps:
             if phase.is_last and mode is Mode.DENY and JOB in rule.patches:
                 mode = Mode.FIX
             is_own, is_other_side = kind in own or EVERY_KIND in own, phase.both_sides and kind in others
+            if fields is not None and _is_idle(rule, kind, fields):
+                is_own = False
             if (
                 phase.stage in rule.stages
                 and mode is not Mode.OFF
@@ -95,8 +130,17 @@ class Steps:
                 needs = rule.idle_without if is_own else own
                 if kind in needs or not rule.spans_objects:
                     needs = frozenset()
-                fields = self._plan.fields_of(rule, kind) if is_other_side else {}
+                seen = self._plan.fields_of(rule, kind) if is_other_side else {}
                 steps.append(
-                    Step(rule, mode, settings.is_strict, can_patch, own, is_own, is_other_side, needs, fields)
+                    Step(rule, mode, settings.is_strict, can_patch, own, is_own, is_other_side, needs, seen)
                 )
         return tuple(steps)
+
+
+def _is_idle(rule: Rule, kind: Kind, fields: frozenset[str]) -> bool:
+    """A rule that names the kind reads more of it than its pods, such as a StatefulSet's claim templates."""
+    return (
+        bool(rule.idle_without_fields)
+        and fields.isdisjoint(rule.idle_without_fields)
+        and kind not in rule.reads
+    )

@@ -90,6 +90,10 @@ def workloads_of(subject: Subject, workload_kinds: WorkloadKinds) -> list[Worklo
     return workload_kinds.read(subject.kind, subject.body)
 
 
+def is_a_child(subject: Subject, workload_kinds: WorkloadKinds) -> bool:
+    return workload_kinds.is_child(subject.kind, subject.owners)
+
+
 class Wiring:
     """Each part is worked out when it is first asked for. Get one with `facts.wiring(subject)`."""
 

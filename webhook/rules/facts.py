@@ -27,7 +27,7 @@ from webhook.objects.reader import (
     Unknown,
 )
 from webhook.objects.subject import Subject
-from webhook.objects.wiring import Rows, Wiring, workloads_of
+from webhook.objects.wiring import Rows, Wiring, is_a_child, workloads_of
 from webhook.objects.workload_ref import wiring_of_rollout, with_referred_templates, with_referring_rollouts
 from webhook.rules.field_types import FieldTypes
 from webhook.rules.memo import Memo, Trace
@@ -187,7 +187,7 @@ class Facts:
 
     def is_child(self, subject: Subject) -> bool:
         """Whether another workload controls this one, and is judged in its place."""
-        return bool(subject.owners) and subject.view(_is_child, self.workload_kinds)
+        return bool(subject.owners) and subject.view(is_a_child, self.workload_kinds)
 
     def is_sound(self, subject: Subject) -> bool:
         """False if the running rule would misread the object. Junk in a field of other rules is harmless."""
@@ -296,10 +296,6 @@ class Facts:
         if self._stand_in and (where is None or where.matches(self.wiring(self._stand_in))):
             items.append(self._stand_in)
         return Listing(items, listing.coverage, listing.why)
-
-
-def _is_child(subject: Subject, workload_kinds: WorkloadKinds) -> bool:
-    return workload_kinds.is_child(subject.kind, subject.owners)
 
 
 def needs_cluster(facts: Facts) -> str | None:

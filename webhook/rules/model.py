@@ -143,6 +143,8 @@ class Rule:
     needs_no_stored_copy: bool = False
     # It finds nothing in a namespace that has none of these kinds, so admission need not run it there.
     idle_without: frozenset[Kind] = frozenset()
+    # It finds nothing in a child, or in a WORKLOAD whose pods and containers have none of these fields.
+    idle_without_fields: frozenset[str] = frozenset()
 
     # `deny` holds only in `check` and `audit`. Renaming a port takes two writes, and either order breaks.
     only_warns_at_admission: bool = False

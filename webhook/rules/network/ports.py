@@ -11,7 +11,7 @@ from webhook.rules.model import Harm, Subject, Violation
 from webhook.rules.network.declared_ports import MOST_SELECTED, POD_PORTS, SERVICE_PORTS
 from webhook.rules.network.monitor_ports import MONITOR_PORTS, unmatched_monitor_ports
 from webhook.rules.network.policy_ports import POLICY_PORTS, unmatched_policy_ports
-from webhook.rules.network.probe_ports import HOOK_PORTS, unmatched_probe_ports
+from webhook.rules.network.probe_ports import HOOK_PORTS, PROBES_AND_HOOKS, unmatched_probe_ports
 from webhook.rules.network.selectors import (
     EGRESS_PEERS,
     MONITORED_PODS,
@@ -55,6 +55,7 @@ def _two_steps_away(written: Subject, facts: Facts) -> Iterator[Subject]:
     consults={WORKLOAD: POD_PORTS, SERVICE: SERVICE_PORTS},
     references=(SERVICE_PODS, MONITORED_SERVICES, MONITORED_PODS, POLICY_PODS, EGRESS_PEERS),
     affected=_two_steps_away,
+    idle_without_fields=PROBES_AND_HOOKS,
     only_warns_at_admission=True,
     ignores_counts=True,
 )

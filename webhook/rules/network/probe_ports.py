@@ -23,7 +23,7 @@ from webhook.rules.network.declared_ports import (
 from webhook.text import quote
 
 _HOOKS = ("postStart", "preStop")
-_PROBES_AND_HOOKS = frozenset((*PROBES, "lifecycle"))
+PROBES_AND_HOOKS = frozenset((*PROBES, "lifecycle"))
 _LIFECYCLE: Schema = {hook: {"httpGet": {"port": ANY}} for hook in _HOOKS}
 HOOK_PORTS: Schema = {"spec": {field: [{"lifecycle": _LIFECYCLE}] for field in CONTAINER_LISTS}}
 _IF_UNRESOLVED = {
@@ -44,7 +44,7 @@ def unmatched_probe_ports(workload: Workload) -> Iterator[Violation]:
     if workload.is_written_elsewhere:
         return
     containers = [*running_containers(workload)]
-    probed = [(path, each) for path, each in containers if not _PROBES_AND_HOOKS.isdisjoint(each)]
+    probed = [(path, each) for path, each in containers if not PROBES_AND_HOOKS.isdisjoint(each)]
     if not probed:
         return
     # A number reaches any container of the pod. The kubelet looks for a name only in the probe's own.

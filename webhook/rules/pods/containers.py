@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from webhook.capacity.requests import CONTAINER_LISTS
+from webhook.capacity.requests import CONTAINER_LISTS, containers_of
 from webhook.kube.images import image_fault
 from webhook.kube.kinds import WORKLOAD
 from webhook.kube.paths import Path, parse_keys
@@ -42,7 +42,13 @@ _PLACEHOLDER = re.compile(r"^ko://|^[A-Z_-]+$|[A-Z]_[A-Z]|IMAGE|PROJECT|REGISTRY
 _FAILED_RENDERING = re.compile(r"%![a-z]\(|<nil>|<no value>")
 
 
-@rule("container-start", Harm.PODS, reads=READS, judges_by_value=True)
+@rule(
+    "container-start",
+    Harm.PODS,
+    reads=READS,
+    idle_without_fields=frozenset({"containers"}),
+    judges_by_value=True,
+)
 def container_start(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """A container that the kubelet will never start, as its pod alone shows.
 
@@ -57,16 +63,6 @@ def container_start(subject: Subject, facts: Facts) -> Iterator[Violation]:
                 key=(role(workload), fault.key),
                 handling=Handling.LENIENT.when(is_never_denied(subject, facts)),
             )
-
-
-def containers_of(pod: Object) -> list[tuple[Path, Object]]:
-    """Init containers too, each with its path in the pod's spec."""
-    found: list[tuple[Path, Object]] = []
-    for field in CONTAINER_LISTS:
-        for index, container in enumerate(items(pod.get(field))):
-            if type(container) is dict:
-                found.append(((field, index), container))
-    return found
 
 
 def _faults(pod: Object, stage: Stage) -> Iterator[Violation]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from webhook.capacity.requests import CONTAINER_LISTS
+from webhook.capacity.requests import CONTAINER_LISTS, containers_of
 from webhook.kube.kinds import CONFIG_MAP, SECRET, WORKLOAD
 from webhook.kube.schema import ANY, KEYS, Schema
 from webhook.kube.values import Object, dig, items, mapping, mappings, text
@@ -12,7 +12,6 @@ from webhook.rules.declare import rule
 from webhook.rules.facts import Facts
 from webhook.rules.leniency import is_never_denied
 from webhook.rules.model import Handling, Harm, Reads, Stage, Subject, Violation
-from webhook.rules.pods.containers import containers_of
 from webhook.rules.pods.references import ENV_SOURCES
 from webhook.rules.pods.templates import role, templates
 from webhook.text import plain, quote
@@ -35,6 +34,7 @@ _MOST_USES, _MOST_SOURCES = 100, 16
     reads=READS,
     looks_up=_KEYS,
     references=ENV_SOURCES,
+    idle_without_fields=frozenset({"env"}),
     judges_by_value=True,
     needs_no_stored_copy=True,
 )

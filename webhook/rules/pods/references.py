@@ -18,7 +18,7 @@ from webhook.kube.kinds import (
     WORKLOAD,
     Kind,
 )
-from webhook.kube.schema import ANY
+from webhook.kube.schema import ANY, IN_LIST
 from webhook.kube.values import dig, items, mapping, text
 from webhook.objects.references import Link, Part, Ref, Unless, Wanted
 from webhook.rules.declare import rule
@@ -94,6 +94,11 @@ _TO_START = (
     Ref(WORKLOAD, "spec.imagePullSecrets[]", SECRET, "a private image cannot be pulled"),
 )
 _ALL = (*_TO_BE_ADMITTED, *_TO_START)
+# The fields of a pod or a container that hold a reference.
+_HOLDERS = frozenset(
+    next((key for key in row.keys if key not in ("spec", IN_LIST, *CONTAINER_LISTS)), row.name)
+    for row in _ALL
+)
 ENV_SOURCES = tuple(row for row in _TO_START if "envFrom" in row.keys)
 
 
@@ -102,6 +107,7 @@ ENV_SOURCES = tuple(row for row in _TO_START if "envFrom" in row.keys)
     Harm.PODS,
     reads={WORKLOAD: ITEM_FIELDS},
     references=_ALL,
+    idle_without_fields=_HOLDERS,
     looks_up=CLAIM_TEMPLATE_FIELDS,
     skip_reason=needs_others,
     only_warns_at_admission=True,

@@ -44,6 +44,7 @@ _MOST_TERMS = 16
     looks_up=LOOKS_UP,
     skip_reason=needs_others,
     affected=driven,
+    idle_without_fields=frozenset({"affinity", _SPREAD}),
 )
 def pod_spread(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """Required anti-affinity that needs more nodes or zones than there are, or a spread by an unknown label.

@@ -24,7 +24,13 @@ _MOST_GIBIBYTES = 32 * NANO
 _WITH_A_WRONG_UNIT = re.compile(r"\+?([0-9.]+)(?:[mun]|Ki)")
 
 
-@rule("quantity-unit", Harm.SLIPS, reads=READS, judges_by_value=True)
+@rule(
+    "quantity-unit",
+    Harm.SLIPS,
+    reads=READS,
+    idle_without_fields=frozenset({"resources"}),
+    judges_by_value=True,
+)
 def quantity_unit(subject: Subject, facts: Facts) -> Iterator[Violation]:
     """A memory request or limit above 0 and below 100 kB, such as `512` or `256m`.
 

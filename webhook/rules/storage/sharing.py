@@ -46,6 +46,7 @@ def _affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
     looks_up=DRIVER_FIELDS,
     references=(CLAIM_VOLUME,),
     affected=_affected,
+    idle_without_fields=frozenset({"volumes"}),
     skip_reason=needs_others,
     only_warns_at_admission=True,
 )
