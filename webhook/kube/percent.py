@@ -17,6 +17,8 @@ def parse_digits(value: object) -> int | None:
     """A string of ASCII digits that Go's Atoi reads."""
     if type(value) is not str or not (value.isascii() and value.isdigit()):
         return None
+    if len(value) < 19:
+        return int(value)
     significant = value.lstrip("0") or "0"
     return int(significant) if len(significant) < 20 and int(significant) <= INT64_MAX else None
 

@@ -6,7 +6,7 @@ when the other side is written or deleted, and the edges that `why` walks.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from webhook.capacity.workloads import Workload, WorkloadKinds
@@ -119,11 +119,7 @@ class Ref:
         return dict.fromkeys(targets, self.part.target_fields if self.part else {})
 
     def target_kinds(self, workload_kinds: WorkloadKinds) -> tuple[Kind, ...]:
-        if SCALABLE not in self.targets and WORKLOAD not in self.targets:
-            return self.targets
-        workloads = [row.kind for row in workload_kinds if row.scale or WORKLOAD in self.targets]
-        named = [each for each in self.targets if each not in (SCALABLE, WORKLOAD)]
-        return tuple(dict.fromkeys([*workloads, *named]))
+        return _spelt_out(self.targets, workload_kinds)
 
     def kind_in(self, holder: Object) -> Kind:
         """The kind that one reference names, which may be none of the targets."""
@@ -139,8 +135,12 @@ class Ref:
         """The steps to a field of the mapping. An annotation's dots are part of its name."""
         return (field,) if self.path == "metadata.annotations" else parse_keys(field)
 
+    @cached_property
+    def name_keys(self) -> tuple[str, ...]:
+        return self.keys_of(self.name)
+
     def name_in(self, holder: Object) -> str:
-        return text(dig(holder, *self.keys_of(self.name)))
+        return text(dig(holder, *self.name_keys))
 
 
 class Link(NamedTuple):
@@ -170,7 +170,7 @@ class Link(NamedTuple):
 
     @property
     def name_path(self) -> Path:
-        return *self.path, *self.row.keys_of(self.row.name)
+        return *self.path, *self.row.name_keys
 
     @property
     def namespace(self) -> str:
@@ -245,6 +245,15 @@ class Selection(NamedTuple):
 
 EVERY_NAMESPACE = "*"
 Row = Ref | Selects
+
+
+@lru_cache(maxsize=256)
+def _spelt_out(targets: tuple[Kind, ...], workload_kinds: WorkloadKinds) -> tuple[Kind, ...]:
+    workloads = [
+        row.kind for row in workload_kinds if WORKLOAD in targets or (SCALABLE in targets and row.scale)
+    ]
+    named = [each for each in targets if each not in (SCALABLE, WORKLOAD)]
+    return tuple(dict.fromkeys([*workloads, *named]))
 
 
 def _fields(*dotted: str) -> Schema:

@@ -27,18 +27,16 @@ class _Paths:
     def __init__(self) -> None:
         self.rows: list[Ref] = []
         self.below: dict[str, _Paths] = {}
+        # A mapping that has none of these keys holds no reference.
+        self.keys: set[str] = set()
 
     def add(self, row: Ref) -> None:
         node = self
         for key in row.keys:
+            node.keys.add(key)
             node = node.below.setdefault(key, _Paths())
+        node.keys.add(row.name_keys[0])
         node.rows.append(row)
-
-    def may_find_in(self, item: object) -> bool:
-        """Most of a container's variables refer to nothing."""
-        if self.rows or IN_EACH in self.below or type(item) is not dict:
-            return True
-        return not self.below.keys().isdisjoint(item)
 
     def collect(self, value: object, path: Path, found: list[tuple[Ref, Object, Path]]) -> None:
         if IN_EACH in self.below:
@@ -46,14 +44,17 @@ class _Paths:
                 self.below[IN_EACH].collect(item, (*path, step), found)
         if type(value) is dict:
             for row in self.rows:
-                found.append((row, value, path))
+                if row.name_keys[0] in value:
+                    found.append((row, value, path))
             for key, node in self.below.items():
                 if inner := value.get(key):
                     node.collect(inner, (*path, key), found)
         elif type(value) is list and IN_LIST in self.below:
             node = self.below[IN_LIST]
+            takes_any = IN_EACH in node.keys
             for index, item in enumerate(value):
-                if item and node.may_find_in(item):
+                # Most of a container's variables refer to nothing.
+                if takes_any or type(item) is not dict or not node.keys.isdisjoint(item):
                     node.collect(item, (*path, index), found)
 
 
@@ -168,6 +169,8 @@ class Wiring:
             return []
         found: list[tuple[Ref, Object, Path]] = []
         self._rows.paths[source].collect(root, path, found)
+        if not found:
+            return []
         answers: dict[object, Any] = {}
         return [
             Link(row, self._body, workload, holder, its_path, row.kind_in(holder), name, answers)

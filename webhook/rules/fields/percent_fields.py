@@ -6,6 +6,7 @@ from typing import NamedTuple
 from webhook.capacity.replicas import Keys
 from webhook.kube import kinds
 from webhook.kube.kinds import Kind
+from webhook.kube.paths import parse_keys
 from webhook.kube.percent import parse_count, parse_percent
 from webhook.kube.schema import IN_LIST
 from webhook.text import counted, quote
@@ -57,7 +58,7 @@ class Block(NamedTuple):
 
     @property
     def path(self) -> Keys:
-        return ("spec", *filter(None, self.dotted.split(".")))
+        return "spec", *parse_keys(self.dotted)
 
 
 def _is_zero(value: object) -> bool:

@@ -40,7 +40,8 @@ def fields(subject: Subject, facts: Facts) -> Iterator[Violation]:
     if not collected_by(subject):
         return
     for owner in subject.added_owners:
-        yield from _malformed(owner)
+        if not owner.is_complete:
+            yield from _malformed(owner)
         if points_at_itself(owner, subject):
             yield Violation(
                 owner.path(),
@@ -74,8 +75,6 @@ def points_at_itself(owner: OwnerReference, subject: Subject) -> bool:
 
 
 def _malformed(owner: OwnerReference) -> Iterator[Violation]:
-    if owner.is_complete:
-        return
     for field in IDENTITY_FIELDS:
         if is_blank(owner.fields.get(field)):
             yield Violation(
@@ -147,7 +146,10 @@ def controller(subject: Subject, facts: Facts) -> Iterator[Violation]:
 
 
 def _has_no_controller(subject: Subject) -> bool:
-    return bool(subject.owners) and all(_is_unset(owner, "controller") for owner in subject.owners)
+    for owner in subject.owners:
+        if not _is_unset(owner, "controller"):
+            return False
+    return bool(subject.owners)
 
 
 @rule(
@@ -168,9 +170,9 @@ def block_deletion(subject: Subject, facts: Facts) -> Iterator[Violation]:
     OwnerReferencesPermissionEnforcement is on, as it can turn a valid request into a 403.
     """
     for owner in collected_by(subject):
-        if subject.kind == JOB and owner.is_of(CRON_JOB) and _is_started_by_hand(subject):
-            continue
         if owner.is_controller and _is_unset(owner, "blockOwnerDeletion") and not owner.is_of(NODE):
+            if subject.kind == JOB and owner.is_of(CRON_JOB) and _is_started_by_hand(subject):
+                continue
             path = owner.path("blockOwnerDeletion")
             yield Violation(
                 path,

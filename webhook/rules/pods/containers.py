@@ -68,9 +68,11 @@ def container_start(subject: Subject, facts: Facts) -> Iterator[Violation]:
 def _faults(pod: Object, stage: Stage) -> Iterator[Violation]:
     containers = containers_of(pod)
     for path, container in containers:
-        yield from _root_user(pod, path, container)
+        if pod.get("securityContext") or container.get("securityContext"):
+            yield from _root_user(pod, path, container)
         yield from _invalid_image(path, container, stage)
-        yield from _root_mounts(path, container)
+        if "volumeMounts" in container:
+            yield from _root_mounts(path, container)
     yield from _unknown_containers(pod, containers)
 
 

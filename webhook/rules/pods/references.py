@@ -124,7 +124,8 @@ def pod_reference(subject: Subject, facts: Facts) -> Iterator[Violation]:
     rule reads keys, never values.
     """
     for workload in templates(subject, facts):
-        yield from unlisted_sub_paths(workload)
+        if "volumes" in workload.pod_spec:
+            yield from unlisted_sub_paths(workload)
     if subject.kind != POD:
         yield from broken_references(subject, facts, _ALL)
     elif dig(subject.body, "status", "phase") != "Running":  # One that runs has what it needed.
