@@ -45,8 +45,9 @@ def assert_every_stage_answers(case):
 
 def assert_decoding_loses_nothing(case):
     """The webhook decodes only the fields that rules declare, so an undeclared read would go blind."""
-    decoder = decoder_for(engine(case.config).plan)
-    decoded = subject_of(decoder.request(json.dumps(review(case, case.object)).encode()), decoder)
+    body = json.dumps(review(case, case.object)).encode()
+    decoder = decoder_for(engine(case.config).plan, body)
+    decoded = subject_of(decoder.request(body), decoder)
     for phase in (engine(case.config).mutate, engine(case.config).validate):
         assert phase(decoded, facts(case)) == phase(subject(case), facts(case, trim=False))
 

@@ -99,7 +99,7 @@ class Reviewer:
         self, phase: Phase, body: bytes | bytearray, caller: Caller, allowance: Allowance
     ) -> tuple[str, bytes]:
         engine = self._engine()
-        decoder = decoder_for(engine.plan)
+        decoder = decoder_for(engine.plan, body)
         request = (
             decoder.request(body) if len(body) <= SMALL_BODY else large_request(body, decoder, allowance)
         )

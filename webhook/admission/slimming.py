@@ -76,7 +76,7 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, allowance: Allowance) -> 
     return msgspec.json.encode(kept)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _envelope(decoder: Decoder) -> Schema:
     request: Schema = {
         **dict.fromkeys(_REQUEST_FIELDS, ANY),

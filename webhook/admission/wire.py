@@ -91,8 +91,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Decoder:
     """It keeps of an object only the fields that the plan's rules declare."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.schema = merge(IDENTITY, *plan.decoded.values())
+    def __init__(self, plan: Plan, may_expand: bool = True) -> None:
+        reads = plan.decoded if may_expand else plan.decoded_without_expansions
+        self.schema = merge(IDENTITY, *reads.values())
         fields = projection(self.schema)
         self._review: msgspec.json.Decoder[_Review[Any]] = msgspec.json.Decoder(_Review[fields])  # type: ignore[valid-type]
         self._object = msgspec.json.Decoder(fields)
@@ -117,7 +118,14 @@ class Decoder:
         return request
 
 
-decoder_for = lru_cache(maxsize=4)(Decoder)
+@lru_cache(maxsize=4)
+def decoders_of(plan: Plan) -> tuple[Decoder, Decoder]:
+    return Decoder(plan), Decoder(plan, may_expand=False)
+
+
+def decoder_for(plan: Plan, body: bytes | bytearray) -> Decoder:
+    whole, lean = decoders_of(plan)
+    return whole if b"$" in body else lean  # The API server never escapes a dollar sign.
 
 
 def _request_of(review: _Review[Any]) -> Request[Any]:

@@ -99,7 +99,9 @@ class Plan:
     @cached_property
     def judged(self) -> Reads:
         """For each kind, the fields whose change can change admission's verdict."""
-        rules = self.rules_of(Stage.ADMISSION)
+        return self._fields_judged_by(self.rules_of(Stage.ADMISSION))
+
+    def _fields_judged_by(self, rules: Sequence[Rule]) -> Reads:
         fields = merge_reads([*map(self.reads, rules), *map(self.other_sides, rules)])
         # Types are declared for every consulted kind, which is no reason to send its writes.
         wanted = self._judged_by(rule for rule in self._all_rules if not rule.checks_types)
@@ -131,7 +133,16 @@ class Plan:
     @cached_property
     def decoded(self) -> Reads:
         """What admission needs of a written object, which also stands in as its neighbours' neighbour."""
-        return merge_reads([self.judged, self.needs(Stage.ADMISSION).fields, {EVERY_KIND: AUTHORSHIP}])
+        return self._as_a_neighbour_too(self.judged)
+
+    @cached_property
+    def decoded_without_expansions(self) -> Reads:
+        """Without the names and values of variables, which can be most of an object."""
+        rules = [rule for rule in self.rules_of(Stage.ADMISSION) if not rule.judges_expansions]
+        return self._as_a_neighbour_too(self._fields_judged_by(rules))
+
+    def _as_a_neighbour_too(self, judged: Reads) -> Reads:
+        return merge_reads([judged, self.needs(Stage.ADMISSION).fields, {EVERY_KIND: AUTHORSHIP}])
 
     def needs(self, stage: Stage) -> Needs:
         if stage not in self._needs:

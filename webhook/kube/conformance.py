@@ -31,7 +31,7 @@ _WALKS_BEFORE_A_TEST = 200
 
 def conformance(schema: Schema) -> Callable[[object], bool]:
     """A test for having no mismatches."""
-    passes = quick_test(schema)
+    passes = _quick_test(schema)
     return lambda value: passes(value) or not any(mismatches(value, schema))
 
 
@@ -48,11 +48,11 @@ class WholeSchema:
             return ()
         self._walks += 1
         if self._walks == _WALKS_BEFORE_A_TEST:
-            self._passes = quick_test(self._schema, refuses_unknown=True)
+            self._passes = _quick_test(self._schema, refuses_unknown=True)
         return departures(value, self._schema)
 
 
-def quick_test(schema: Schema, refuses_unknown: bool = False) -> Callable[[object], bool]:
+def _quick_test(schema: Schema, refuses_unknown: bool = False) -> Callable[[object], bool]:
     """True means that the value has no mismatch, and with `refuses_unknown` no departure at all.
 
     False means only that it needs a closer look: `2.0` is a whole number, for example, but not to msgspec.

@@ -144,6 +144,13 @@ def _stated_type(first: Schema, other: Schema) -> Schema:
     return ANY
 
 
+def typed_only(schema: Schema) -> Schema:
+    """Without the fields that may hold anything."""
+    if isinstance(schema, dict):
+        return {key: typed_only(inner) for key, inner in schema.items() if inner is not ANY}
+    return [typed_only(schema[0])] if isinstance(schema, list) else schema
+
+
 def trimmed(value: Any, schema: Schema) -> Any:
     """Only the fields that the schema names. A value of another type than the schema's stays as it is."""
     if schema is KEYS:

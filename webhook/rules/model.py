@@ -154,6 +154,8 @@ class Rule:
     spares_service_accounts: bool = False
     # The API server refuses these objects before /validate, and server-side apply before /mutate too.
     refused_by_schema: bool = False
+    # It judges `$(NAME)` alone, so what it reads is not decoded from a review that has no dollar sign.
+    judges_expansions: bool = False
     # It tests each value's type by itself, as the API server does in built-in kinds.
     checks_types: bool = False
 

@@ -24,6 +24,7 @@ from webhook.kube.schema import (
     Leaf,
     Schema,
     mismatches,
+    typed_only,
 )
 from webhook.kube.workloads import POD_QUANTITIES
 from webhook.rules import repairs
@@ -86,7 +87,7 @@ def field_type_rule(others: Iterable[Rule]) -> Rule:
         FIELD_TYPE,
         field_type,
         Mode.DENY,
-        combine(all_reads),
+        combine({kind: typed_only(reads[kind]) for kind in reads} for reads in all_reads),
         harm=Harm.SLIPS,
         checks_types=True,
         judges_by_value=True,

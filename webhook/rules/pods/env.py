@@ -35,6 +35,7 @@ _MOST_USES, _MOST_SOURCES = 100, 16
     looks_up=_KEYS,
     references=ENV_SOURCES,
     idle_without_fields=frozenset({"env"}),
+    judges_expansions=True,
     judges_by_value=True,
     needs_no_stored_copy=True,
 )
