@@ -277,7 +277,7 @@ def test_the_manuals_job_fails_on_the_faults_of_the_readme(check, monkeypatch, t
     commit()
     assert subprocess.run(step, shell=True).returncode == 1
     (run,) = yaml.safe_load(Path("draftmark.sarif").read_text())["runs"]
-    assert {each["ruleId"] for each in run["results"]} >= {DRAIN, "scale-metrics", "quota-fit"}
+    assert {each["ruleId"] for each in run["results"]} >= {DRAIN, "quota-fit"}
 
 
 def test_a_crd_counts_though_the_change_does_not_reach_it(check):

@@ -40,13 +40,13 @@ def shell(cluster, tool):
     return run
 
 
-def operation(heading, language="sh"):
-    return blocks(section(page("operations"), heading), language)[0]
+def operation(heading):
+    return blocks(section(page("operations"), heading), "sh")[0]
 
 
 def test_the_readmes_warnings_are_real(shell):
     examples = "".join(blocks(PAGES[0].read_text(), "console")).split("$ ")[1:]
-    assert len(examples) == 3
+    assert len(examples) == 2
     for example in examples:
         command, _, shown = example.partition("\n")
         assert shell(f"{command} 2>&1 | grep -v ' created$'").split() == shown.split()
@@ -71,11 +71,11 @@ def test_the_metrics_are_those_described(cluster):
     assert sorted(served) == sorted(re.findall(r"^\| `(draftmark_\w+)`", page("operations"), re.MULTILINE))
 
 
-def test_adding_a_kind(cluster):
+def test_adding_a_kind(cluster, shell):
     owner = {"apiVersion": "example.com/v1", "kind": "Widget", "name": "absent", "uid": "absent"}
     orphan = config_map(ownerReferences=[owner])
     assert cluster.api.create(orphan, dry_run=True).ok
-    cluster.kubectl("apply", "-f", "-", input=operation("Adding a kind", "yaml"))
+    shell(operation("Adding a kind"))
     wait_until(lambda: "[owner-missing]" in cluster.api.create(orphan, dry_run=True).message, "the denial")
 
 

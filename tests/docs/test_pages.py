@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from fnmatch import fnmatch
 
 import pytest
 
@@ -9,6 +10,8 @@ from hack import ROOT
 from tests.docs.pages import PAGES, blocks, page, section
 from webhook.config_file.reading import parse_config
 from webhook.rules.facts import Facts
+from webhook.rules.model import Stage
+from webhook.rules.registry import RULES
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
@@ -47,6 +50,17 @@ def test_the_example_config_loads():
     config = parse_config(blocks(page("configuration"), "yaml")[0], "example")
     assert config.rules == {"job-parallelism": "warn", "owner-controller": "off"}
     assert config.exempt.namespaces and config.capacity.nodes
+
+
+def test_the_table_of_denials_names_the_rules_that_admission_spares():
+    def named(row):
+        patterns = re.findall(r"`(.*?)`", row)
+        return {rule.id for rule in RULES if any(fnmatch(rule.id, each) for each in patterns)}
+
+    always, sometimes = re.findall(r"^\| Its rule is (.*?) \|", page("configuration"), re.MULTILINE)
+    rules = [rule for rule in RULES if Stage.ADMISSION in rule.stages]
+    assert named(always) == {rule.id for rule in rules if rule.only_warns_at_admission}
+    assert named(sometimes) == {rule.id for rule in rules if rule.spans_objects} - named(always)
 
 
 def test_the_public_names_exist():

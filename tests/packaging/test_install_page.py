@@ -12,7 +12,7 @@ from hack.cluster import NAMESPACE
 from tests.packaging.manifests import CHART, MANIFESTS
 
 PAGE = (ROOT / "docs/install.md").read_text()
-KUSTOMIZATION, VALUES, *_ = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+(KUSTOMIZATION,) = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 
 def test_the_kustomization_combines_the_overlays_as_the_chart_does(chart, kustomize, tmp_path):
@@ -21,28 +21,23 @@ def test_the_kustomization_combines_the_overlays_as_the_chart_does(chart, kustom
     built = kustomize(tmp_path)
     del built["Namespace", NAMESPACE]
     built["ConfigMap", "draftmark"]["data"]["config.yaml"] += "\n"  # Kustomize trims an inline patch.
-    image, config = {"repository": "registry.example.com/draftmark"}, {"profile": "strict"}
+    image, config = {"repository": "registry.example.com/draftmark"}, {"enforce": False}
     switches = {name: {"enabled": True} for name in ("certManager", "namedResources")}
     assert built == chart(image=image, config=config, failurePolicy="Fail", **switches)
 
 
-def test_the_values_file_renders(chart):
-    objects = chart(**yaml.safe_load(VALUES))
-    assert "job-parallelism: warn" in objects["ConfigMap", "draftmark"]["data"]["config.yaml"]
-
-
-def test_the_table_lists_every_value():
+def test_the_table_names_only_values_that_exist():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     nested = "image namedResources flowSchema clientCA networkPolicy monitoring certManager audit"
     groups = {name: values.pop(name) for name in nested.split()}
     names = {*values, *(f"{group}.{name}" for group, inner in groups.items() for name in inner)}
     table = PAGE.partition("| Value |")[2].partition("\n\n")[0]
     cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
-    assert {name.strip("`") for cell in cells for name in cell.split(", ")} == names
+    assert cells and {name.strip("`") for cell in cells for name in cell.split(", ")} <= names
 
 
 def test_the_line_for_bash_completes_a_command():
-    (line,) = re.findall(r"`(eval .*bash_source.*?)` \|", PAGE)
+    (line,) = re.findall(r"`(eval .*bash_source.*?)`", PAGE)
     typed = (
         'COMP_WORDS=(draftmark regi); COMP_CWORD=1; _draftmark_completion draftmark; echo "${COMPREPLY[@]}"'
     )

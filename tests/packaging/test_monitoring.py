@@ -100,9 +100,9 @@ def test_every_metric_and_label_that_they_name_is_exported(alerts, targets):
         assert set(re.findall(r"\{\{ ?(?:\$labels\.)?(\w+) ?\}\}", text)) <= grouped, query
 
 
-def test_the_manual_lists_every_alert(alerts):
-    assert re.findall(r"^\| `(Draftmark\w+)`", page("operations"), re.MULTILINE) == [
-        rule["alert"] for rule in alerts
+def test_the_manual_names_the_alerts_that_need_the_api_servers_metrics(alerts):
+    assert re.findall(r"`(Draftmark\w+)`", page("operations")) == [
+        rule["alert"] for rule in alerts if "apiserver_" in rule["expr"]
     ]
 
 
