@@ -154,10 +154,15 @@ class Facts:
     def namespaces_with(self, kind: Kind, name: str, namespace: str = "") -> Sequence[str]:
         """A few other namespaces that have this object. None where a tenant would read of them."""
         place = self._place(kind, namespace)
-        if place is None or not self.is_namespaced(kind) or self._keeps_to_its_namespace:
+        if place is None or not self.is_namespaced(kind) or self.keeps_to_its_namespace:
             return ()
         others = (each for each in self.reader.namespaces_with(kind, name) if each != place)
         return [*islice(others, _MOST_NAMESPACES)]
+
+    @property
+    def keeps_to_its_namespace(self) -> bool:
+        """A warning, an Event or a policy report must not show a tenant what exists in another one."""
+        return bool(self.subject.namespace) and (self.stage is Stage.ADMISSION or self.is_for_tenants)
 
     def may_have(self, kind: Kind) -> bool:
         """A quick test for whether the subject's namespace is known to hold this kind."""
@@ -284,12 +289,7 @@ class Facts:
         return kind == self.subject.kind and place in (self.subject.namespace, "")
 
     def _is_off_limits(self, place: str | None) -> bool:
-        return bool(place) and place != self.subject.namespace and self._keeps_to_its_namespace
-
-    @property
-    def _keeps_to_its_namespace(self) -> bool:
-        """A warning, an Event or a policy report must not show a tenant what exists in another one."""
-        return bool(self.subject.namespace) and (self.stage is Stage.ADMISSION or self.is_for_tenants)
+        return bool(place) and place != self.subject.namespace and self.keeps_to_its_namespace
 
     def _with_stand_in(self, listing: Listing, where: Query | None) -> Listing:
         items = [each for each in listing.items if not self.subject.is_same(each)]

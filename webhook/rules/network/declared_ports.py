@@ -125,9 +125,10 @@ def running_containers(workload: Workload) -> Iterator[tuple[Path, Object]]:
 
 def probe_actions(container: Object) -> Iterator[tuple[Path, Object]]:
     for probe in PROBES:
-        for action in PROBE_ACTIONS:
-            if type(found := dig(container, probe, action)) is dict:
-                yield (probe, action), found
+        if type(handlers := container.get(probe)) is dict:
+            for action in PROBE_ACTIONS:
+                if type(found := handlers.get(action)) is dict:
+                    yield (probe, action), found
 
 
 def may_gain_ports(workload: Workload) -> bool:

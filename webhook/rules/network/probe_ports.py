@@ -43,25 +43,29 @@ _IF_CLOSED = {
 def unmatched_probe_ports(workload: Workload) -> Iterator[Violation]:
     if workload.is_written_elsewhere:
         return
-    containers = [*running_containers(workload)]
-    probed = [(path, each) for path, each in containers if not PROBES_AND_HOOKS.isdisjoint(each)]
-    if not probed:
-        return
+    containers = [(path, each, container_ports(each, path)) for path, each in running_containers(workload)]
     # A number reaches any container of the pod. The kubelet looks for a name only in the probe's own.
-    numbers = {port.number for path, each in containers for port in container_ports(each, path)}
-    for path, container in probed:
-        ports = container_ports(container, path)
-        yield from _unresolved_names(container, path, ports)
-        if ports and not may_gain_ports(workload):
+    numbers = {port.number for _, _, ports in containers for port in ports}
+    for path, container, ports in containers:
+        probes = [*probe_actions(container)]
+        yield from _unresolved_names(container, path, [*probes, *_hook_actions(container)], ports)
+        probed = (port_id(each.get("port")) for _, each in probes)
+        has_strays = any(isinstance(each, int) and each not in numbers for each in probed)
+        if has_strays and ports and not may_gain_ports(workload):
             yield from _stray_numbers(container, path, ports, numbers)
 
 
-def _unresolved_names(container: Object, path: Path, ports: list[Port]) -> Iterator[Violation]:
-    hooks = [
-        (("lifecycle", hook, "httpGet"), dig(container, "lifecycle", hook, "httpGet")) for hook in _HOOKS
-    ]
-    for place, action in [*probe_actions(container), *hooks]:
-        wanted = port_id(dig(action, "port"))
+def _hook_actions(container: Object) -> Iterator[tuple[Path, Object]]:
+    for hook in _HOOKS if "lifecycle" in container else ():
+        if type(action := dig(container, "lifecycle", hook, "httpGet")) is dict:
+            yield ("lifecycle", hook, "httpGet"), action
+
+
+def _unresolved_names(
+    container: Object, path: Path, actions: list[tuple[Path, Object]], ports: list[Port]
+) -> Iterator[Violation]:
+    for place, action in actions:
+        wanted = port_id(action.get("port"))
         if not isinstance(wanted, str) or wanted.isdigit() or any(each.goes_by(wanted) for each in ports):
             continue
         name, handler = text(container.get("name")), text(place[-2])

@@ -142,6 +142,8 @@ def _matches_nothing_in(namespace: str, selection: Selection, facts: Facts) -> b
         is_matched = not all(map(facts.is_child, templates.items)) and _may_have_the_name(selector, facts)
         if is_matched or templates.coverage is Coverage.BLIND:
             return False
+        if not templates.items:
+            break
     return not _selects_a_rollout_under_way(for_templates, facts)
 
 

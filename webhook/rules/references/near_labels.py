@@ -191,7 +191,8 @@ def _in_another_namespace(selection: Selection, subject: Subject, facts: Facts) 
     It is found by name, which is the subject's or the value of one of the labels.
     """
     is_peer = IN_LIST in selection.row.keys
-    if not subject.namespace or (selection.row.namespaces is None and not is_peer):
+    can_reach = is_peer or selection.row.namespaces is not None
+    if not (subject.namespace and can_reach) or facts.keeps_to_its_namespace:
         return None
     values = islice(_required_labels(selection.selector).values(), _MOST_REQUIREMENTS)
     names = dict.fromkeys((subject.name, subject.name.rpartition("-")[0], *values))
