@@ -17,13 +17,13 @@ _LABELS: Schema = {"metadata": {"labels": ANY}}
 class StoredGroups:
     def __init__(self, cluster: Cluster, label: str) -> None:
         self._cluster, self._label = cluster, label
-        # What the scan must keep for it.
+        # The scan must keep the labels, or there is nothing to group by.
         self.reads: Reads = {EVERY_KIND: _LABELS} if label else {}
         self._by_namespace = {"": ""}
         self.grouping = Grouping(of_stored_namespace=self.of_namespace if label else None)
 
     def note(self, subject: Subject) -> None:
-        """Keep the object's own value, since a finding that it no longer has is shown under that too."""
+        """Keep the object's value of the label: a baseline's mended findings are grouped by it too."""
         if self._label and (value := self._value(subject.body)):
             self.grouping.of_object[ObjectId.of_stored(subject)] = value
 

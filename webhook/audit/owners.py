@@ -12,7 +12,7 @@ from webhook.objects.owners import PRESENT, UNKNOWN, Lookup, Owners, Presence, T
 
 class ScannedOwners(Owners):
     def __init__(self, rereader: Rereader) -> None:
-        # How many lookups of owners stayed open, and how many found the owner gone.
+        # How many lookups could not tell whether the owner exists, and how many found it gone.
         self.unknown_owners = 0
         self.missing_owners = 0
         # How many lookups found the uid on an object outside the namespace under review.
@@ -29,7 +29,7 @@ class ScannedOwners(Owners):
         self._places, self._cycles = scanned.places, find_cycles(scanned.reachable_owners())
 
     def begin(self, namespace: str, hides_foreign: bool = False) -> None:
-        """Before each verdict. With `hides_foreign`, no answer says whose uid one from elsewhere is."""
+        """Call it before each verdict. With `hides_foreign`, no answer names another namespace's object."""
         self._namespace, self._hides_foreign = namespace, hides_foreign
         self.unknown_owners = self.missing_owners = self.foreign_holders = 0
 

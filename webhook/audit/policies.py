@@ -63,7 +63,7 @@ class PolicyAudit:
     def _by_version(
         self, judging: Judging[str], preferred: Resource
     ) -> Iterator[tuple[Resource, list[Candidate]]]:
-        """The server converts an object to the version that a policy names. So it does for a list."""
+        """Each version to list, with its policies. A policy sees objects in the version that it names."""
         seen = set()
         for version in dict.fromkeys((preferred, *self._surroundings.versions(preferred.group_kind))):
             named = (each for each in judging.admission.candidates(version) if not each.needs_conversion)

@@ -14,7 +14,7 @@ from webhook.rules.model import Stage
 
 
 class _CountedKinds(DiscoveredKinds):
-    """An owner whose kind cannot be resolved is one more that stays open."""
+    """Counts an owner as unknown when discovery cannot say whether its kind is served."""
 
     def __init__(self, discovery: Discovery, owners: ScannedOwners) -> None:
         super().__init__(discovery)

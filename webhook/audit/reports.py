@@ -49,7 +49,7 @@ def write_reports(cluster: Cluster, *audits: Audit) -> str:
             results.setdefault(entry.namespace, []).append(_result(entry))
         writer = _Writer(cluster, audit)
         for api in apis:
-            # Once the newer API is there, ours under the older one would never be refreshed.
+            # Only the newest report API gets results. Our reports under an older one would go stale.
             writer.reconcile(api, results if api is apis[0] else {})
         counts += writer.done
     done = ", ".join(f"{count} {what}" for what, count in counts.items()) or "none needed"

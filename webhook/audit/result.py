@@ -16,7 +16,7 @@ class Audit:
     discovery: Discovery
     namespace: str
     shapes: tuple[NodeShape, ...] | None = None
-    # The uids of objects about whose owners some question stayed open.
+    # The uids of objects with an owner that could not be looked up.
     undecided: set[str] = field(default_factory=set)
     # Those, and what they own: a cycle may close through an owner that was not seen.
     maybe_cyclic: set[str] = field(default_factory=set)

@@ -157,7 +157,7 @@ def _without_owners(findings: list[Finding]) -> list[Finding]:
 
 
 def _has_moved_on(subject: Subject, scanned: Scan, rereader: Rereader) -> bool:
-    """The owner was deleted in the ordinary way during the scan, and the collector has dealt with this."""
+    """Whether the object is gone or has other owners by now, as when its owner is deleted mid-scan."""
     uid = text(dig(subject.body, "metadata", "uid"))
     try:
         now = rereader.metadata(scanned.places[uid])

@@ -24,7 +24,7 @@ _RANGE = re.compile("(.)-(.)")
 # Tools that rewrite YAML turn a date into its midnight.
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)(T00:00:00Z)?")
 _KIND = re.compile("[A-Z][A-Za-z0-9]*")
-# One letter off a shorter kind is often another project's kind, as Rule is beside Role.
+# A short kind with one letter changed is often a real kind of another project: Rule and Role.
 _SHORTEST_MISSPELT_KIND = 6
 
 

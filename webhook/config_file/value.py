@@ -12,7 +12,7 @@ import yaml
 from webhook.errors import UsageError
 from webhook.text import did_you_mean, plain, quote
 
-# Of keys and values, with aliases followed.
+# The most keys and values to read. Aliases can make a small file expand without bound.
 _MOST_VISITS = 300_000
 
 
@@ -95,5 +95,5 @@ class ConfigValue:
             yield self._at(key, self._path), self._at(value, self._path)
 
 
-# It is told of a value that is very likely wrong, but with which the config still works.
+# Called for a value that is very likely a mistake but does not stop the config from loading.
 OnSlip = Callable[[ConfigValue, str], None]

@@ -77,7 +77,7 @@ class Admission:
         leaving = [pod for pod in removed if pod.name.namespace == namespace]
         for name, quota in self._quotas[namespace].items():
             for cap in quota.caps if quota.is_known else ():
-                # The limits of the pods that files remove are not kept, so that room is unknown.
+                # We keep no stored pod's limits, so we cannot tell how much a removed pod frees.
                 if not (leaving and cap.side == "limits"):
                     used = max(0, quota.used.get(cap.name, 0) - sum(_held(pod, cap) for pod in leaving))
                     yield _Room(

@@ -11,7 +11,7 @@ from webhook.estimate.packing import Group, pack
 from webhook.estimate.stored_pods import StoredPod
 from webhook.kube.nodes import NodeShape
 
-# A cordon or a pressure says nothing of what a node is for.
+# These taints mark a passing state, such as a cordon or disk pressure, and not a dedicated node.
 _PASSING_TAINT = "node.kubernetes.io/"
 
 

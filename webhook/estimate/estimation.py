@@ -60,7 +60,7 @@ class Estimate:
 class _NewNode:
     """How the workloads with one pod a node fare on new nodes of a shape."""
 
-    # With those that are on every node.
+    # A new node, holding only the pods that every node gets.
     empty: Run
     admitted: list[Demand] = field(default_factory=list)
     refused: list[Demand] = field(default_factory=list)
@@ -96,7 +96,7 @@ class Estimator:
             for each in self.demands
         }
         self._groups = {demand: group for demand, group in groups.items() if not group.per_node}
-        # Those on every node come first, as they leave the nodes alike.
+        # Workloads with a pod on every node come first, since all nodes are still alike after them.
         self._per_node = {
             demand: groups[demand]
             for demand in sorted(groups, key=_is_everywhere, reverse=True)
@@ -143,7 +143,7 @@ class Estimator:
         count = sum(run.count for run in used)
         total = max(count, self._upcoming)
         unschedulable = [each.unschedulable for each in self.spreads.values() if each.unschedulable]
-        # With no cluster there will be nodes one day, even if these files ask for none.
+        # With no cluster, assume one node, so that a DaemonSet that fits no node is still reported.
         leftover |= {
             each: self._on_new(each, total if self._has_cluster else total or 1) for each in node.refused
         }
@@ -176,7 +176,8 @@ class Estimator:
             if node.empty.room_for(self._per_node[demand]):
                 node.admitted.append(demand)
                 node.empty = node.empty.loaded(_ENDLESS, self._per_node[demand], 1)
-            # One that may not be for this shape at all, like its twin for another architecture, gives way.
+            # Of two DaemonSets for amd64 and arm64, only one runs here. If the shape does not state its
+            # architecture, the second is not refused for the room that the first took.
             elif demand.constraints.allows(shape) and not (
                 _may_not_match(demand, shape) and copies(demand.requests, shape.room)
             ):

@@ -67,7 +67,8 @@ class Forecast:
 
     @property
     def exit_code(self) -> int:
-        # In files, a workload that starts from no pods is as broken as any. A cluster is judged as it is.
+        # Files also fail for a workload whose pods would fit nowhere once it scales up from zero.
+        # A cluster fails only for the pods that it wants now.
         is_stranded = self.stranded or (self.stranded_at_most and not self.has_cluster)
         return 2 if self.errors else int(bool(is_stranded))
 
@@ -160,7 +161,7 @@ def quantities(amounts: Mapping[str, int]) -> dict[str, str]:
 
 
 def _waive_unstated_labels(inventory: Inventory, shapes: Sequence[NodeShape]) -> None:
-    """Every real node has a zone, so a config that states none has left it unknown, and not absent."""
+    """Ignore a requirement on a well-known label, such as the zone, if no shape states that label."""
     stated = {key for shape in (*shapes, *inventory.nodes) for key in shape.labels}
 
     def is_unknown(key: str) -> bool:
@@ -190,7 +191,7 @@ def _stranded(
         demand.name
         for demand in candidates
         if all(
-            # A shape that a DaemonSet does not select is no home for it either.
+            # A DaemonSet also has no place on a shape that its selector excludes.
             demand in refused or (demand.wanted.per_node and demand not in estimate.per_node)
             for estimate, refused in zip(estimates, refusals, strict=True)
         )

@@ -239,7 +239,7 @@ class Inventory:
             for each in workloads
         ]
         keep_largest_stage(workloads, demands)
-        # A file may be the cure for what the controller last met with.
+        # A stored ReplicaFailure counts only with no files, since a file may mend its cause.
         if demands and not self._from_files:
             demands[0].refusal = _replica_failure(workloads[0].body)
         if scaled and scaled.most is not None:

@@ -67,7 +67,7 @@ class Scaling:
         if idle is not None and own.stored == idle:
             self.ranges[target] = Range(idle, max(idle, most))
             return
-        # Of rivals, the widest range counts.
+        # With several autoscalers on one target, take the lowest minimum and the highest maximum.
         if (rival := self.ranges.get(target)) is not None and rival.most is not None:
             fewest, most = min(fewest, rival.now), max(most, rival.most)
         self.ranges[target] = Range(max(fewest, min(own.stored or 0, most)), most)

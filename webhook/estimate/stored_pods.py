@@ -90,7 +90,7 @@ def count_stored_pods(
                 removed.add(pod.name)
             elif not (pod.has_ended or pod.is_terminating):
                 waiting[demand].append(pod)
-        # Its room is then free: the files give the workload other pods, or fewer than were counted.
+        # The files replace this pod or scale it away, so its room on the node is free.
         elif demand.is_redeployed or (demand.is_from_a_file and demand.of.scale and not demand.pending):
             removed.add(pod.name)
         else:

@@ -214,7 +214,7 @@ def _estimate(estimate: Estimate, has_cluster: bool) -> Iterator[str]:
 
 
 def _rounded(resource: str, amount: int) -> str:
-    """A sum is seldom a short quantity, and a bar needs no more than its size."""
+    """For the label of a bar: the exact quantity if it is short, else a rounded one."""
     exact = format_amount(resource, amount)
     if len(exact) < 7:
         return exact

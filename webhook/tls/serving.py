@@ -8,7 +8,7 @@ from cryptography import x509
 
 from webhook.errors import UsageError
 
-# PEM readers skip text before the first block, so one file carries the pair and its standing.
+# PEM readers skip text before the first block, so this line can mark a pair as not yet trusted.
 UNTRUSTED = b"untrusted\n"
 
 
