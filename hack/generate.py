@@ -8,6 +8,7 @@ from hack.field_table import field_table
 from hack.rules_page import rules_page
 from webhook.cli.registration import as_yaml
 from webhook.config import Config
+from webhook.config_file.enforcement import lookalikes
 from webhook.config_file.reading import parse_config
 from webhook.engine import Plan
 from webhook.install.registration import configurations
@@ -71,11 +72,15 @@ def _matching(plan: Plan) -> Object:
 
 
 def _reserved(plan: Plan) -> Object:
-    """What a config may not declare."""
+    """What a config may not declare, and the kinds that it may name."""
     known = [row.kind for row in plan.workload_kinds if not row.can_be_declared]
+    names = sorted({kind.name for kind in IS_NAMESPACED})
     return {
         "groups": sorted({kind.group for kind in IS_NAMESPACED}),
         "kinds": sorted(f"{kind.group}/{kind.name}" for kind in known if kind not in IS_NAMESPACED),
+        "coreKinds": sorted(kind.name for kind in IS_NAMESPACED if not kind.group),
+        "knownNames": names,
+        "lookalikes": sorted({each for name in names for each in lookalikes(name)}),
     }
 
 

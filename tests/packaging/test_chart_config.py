@@ -15,8 +15,8 @@ WRITTEN = """
 enforce: off
 rules: {"*": warn, "pdb-*": deny, owner-controller: off, "balancer-p?rcent": fix}
 overrides:
-  - namespaces: ["shop-*", "2024"]
-    namespaceLabels: {stage: production, version: "1.10"}
+  - namespaces: ["shop-*", "2024", "team-[!a-c]?"]
+    namespaceLabels: {stage: production, example.com/version: "1.10"}
     enforce: true
     profile: strict
     rules: {"scale-[ct]*": off}
@@ -24,7 +24,7 @@ exceptions:
   - rule: pdb-*
     namespace: billing
     kind: PodDisruptionBudget
-    name: "ledger-*"
+    name: "ledger:v1.[0-9]*"
     reason: "one instance: moved by hand"
     until: 2027-03-31
   - {rule: pod-fit, reason: a tool made this date a time, until: 2028-02-29T00:00:00Z}
@@ -100,7 +100,12 @@ def test_the_schema_has_exactly_the_keys_that_the_reader_takes():
         ("overrides: [{namespaces: [Shop]}]", "namespaces"),
         ('overrides: [{namespaceLabels: {stage: "prod*"}}]', "stage"),
         ("overrides: [{namespaces: [a], rules: {pod-fit: fix}}]", "overrides[0].rules.pod-fit: unknown mode"),
+        ('overrides: [{namespaces: ["shop-[ab"]}]', "namespaces"),
+        ('overrides: [{namespaceLabels: {"my stage": prod}}]', "my stage"),
         ("exceptions: [{rule: pod-fit}]", "reason"),
+        ("exceptions: [{rule: pod-fit, reason: a, kind: PDB}]", '"PDB" is not a kind'),
+        ('exceptions: [{rule: pod-fit, reason: a, name: "api|web"}]', "name"),
+        (f"references: [{{{KIND}, name: a, to: {{apiVersion: v1, kind: Secrets}}}}]", "no kind Secrets"),
         ("exceptions: [{rule: pod-fits, reason: a}]", 'exceptions[0].rule: unknown rule "pod-fits"'),
         ("exceptions: [{rule: pod-fit, reason: a, kind: deployment}]", "kind"),
         ("exceptions: [{rule: pod-fit, reason: a, until: 31.3.2027}]", "until"),

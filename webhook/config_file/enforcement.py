@@ -134,13 +134,18 @@ def _labels(section: ConfigValue) -> dict[str, str]:
 def _kind(entry: ConfigValue) -> str:
     """Any custom kind passes, unless it is a known one's initials, or its name in another case."""
     kind, known = entry.text(), sorted({each.name for each in IS_NAMESPACED})
-    meant = [name for name in known if kind.upper() in (name.upper(), re.sub("[a-z]", "", name))]
+    meant = [name for name in known if kind.upper() in lookalikes(name)]
     if kind not in known and (meant or not _KIND.fullmatch(kind)):
         hint = did_you_mean(meant[0] if len(meant) == 1 else kind, known)
         entry.fail(
             f"{quote(kind)} is not a kind{hint}; write one as in a manifest, such as PodDisruptionBudget"
         )
     return kind
+
+
+def lookalikes(kind: str) -> tuple[str, str]:
+    """What people write for a kind, in upper case: PODDISRUPTIONBUDGET and PDB."""
+    return kind.upper(), re.sub("[a-z]", "", kind)
 
 
 def kind_slip(kind: str, declared: Collection[str]) -> str | None:

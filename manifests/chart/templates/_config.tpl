@@ -68,6 +68,7 @@
 {{- define "draftmark.config" -}}
 {{- $config := .Values.config | default dict | deepCopy }}
 {{- $modes := .Files.Get "generated/modes.yaml" | fromYaml }}
+{{- $reserved := .Files.Get "generated/reserved.yaml" | fromYaml }}
 {{- /* Null takes back what an earlier values file set. */}}
 {{- range $key, $mode := $config.rules }}
 {{- if kindIs "invalid" $mode }}
@@ -85,6 +86,11 @@
 {{- range $index, $exception := $config.exceptions }}
 {{- $path := printf "config.exceptions[%d]" $index }}
 {{- $_ := include "draftmark.ruleIds" (list $modes (print $path ".rule") $exception.rule) }}
+{{- with $exception.kind }}
+{{- if and (has (upper .) $reserved.lookalikes) (not (has . $reserved.knownNames)) }}
+{{- fail (printf "%s.kind: %q is not a kind; write one as in a manifest, such as PodDisruptionBudget" $path .) }}
+{{- end }}
+{{- end }}
 {{- with $exception.until }}
 {{- /* Some tools turn an unquoted date into a time on its way here. */}}
 {{- $day := trunc 10 . }}
@@ -97,10 +103,12 @@
 {{- range $index, $declared := $config.workloads }}
 {{- include "draftmark.checkDeclared" (list $ (printf "config.workloads[%d]" $index) $declared) }}
 {{- end }}
-{{- $reserved := .Files.Get "generated/reserved.yaml" | fromYaml }}
 {{- range $index, $reference := $config.references }}
 {{- if has (splitList "/" $reference.apiVersion | first) $reserved.groups }}
 {{- fail (printf "config.references[%d]: %s is Kubernetes' own; only custom kinds can be declared" $index $reference.apiVersion) }}
+{{- end }}
+{{- if and (eq $reference.to.apiVersion "v1") (not (has $reference.to.kind $reserved.coreKinds)) }}
+{{- fail (printf "config.references[%d].to: v1 has no kind %s; use one of %s" $index $reference.to.kind (join ", " $reserved.coreKinds)) }}
 {{- end }}
 {{- end }}
 {{- $kinds := list }}
