@@ -154,26 +154,26 @@ def _invalid(fault: Contradiction, pod: admitted.AdmittedPod, harm: str) -> Viol
     resource, has, most = plain(name), shown(name, amount), shown(name, ceiling or 0)
     pairs = zip(pod.limit_ranges, pod.ranges, strict=True)
     sources = [source for source, each in pairs if name in each.defaults.requests]
-    giver = listed((each.title for each in sources), "or")
+    titles = listed((each.title for each in sources), "or")
     who = f"container {quote(container.name)}" if container else "the containers"
     remedy = f"set resources.limits.{resource} to {has} or more"
     if container is None:
-        problem = f"with the defaults of {giver} {who} request {resource} {has}, above the pod's own {most}"
+        problem = f"with the defaults of {titles} {who} request {resource} {has}, above the pod's own {most}"
         remedy = f"raise the pod's {resource} request to {has}, or give each container its own"
     elif is_pod_level:
-        problem = f"{giver} gives {who} a default {resource} limit of {has}, above the pod's own {most}"
+        problem = f"{titles} gives {who} a default {resource} limit of {has}, above the pod's own {most}"
         remedy = f"set resources.limits.{resource} to {most} or less"
     elif ceiling is None:
-        problem = f"{giver} gives {who} a default {resource} request of {has} and no limit, which it needs"
+        problem = f"{titles} gives {who} a default {resource} request of {has} and no limit, which it needs"
     elif amount > ceiling:
         problem = (
-            f"{who} requests {resource} {has}, and {giver} gives it a default limit of {most}, below that"
+            f"{who} requests {resource} {has}, and {titles} gives it a default limit of {most}, below that"
         )
         if (highest := _highest(name, pod)) is not None and amount > highest:
             problem = f"{problem}, and no limit may be above the max of {shown(name, highest)}"
             remedy = f"set resources.requests.{resource} to {most} or less, or change the LimitRange"
     else:
-        problem = f"{who} requests {resource} {has}, and {giver} gives it a different default limit, {most}"
+        problem = f"{who} requests {resource} {has}, and {titles} gives it a different default limit, {most}"
         remedy = f"set resources.limits.{resource} to {has}"
     return Violation(
         (*(container.path if container else ()), "resources"),
