@@ -71,7 +71,6 @@ def run(options: Options) -> Iterator[Row]:
             ours, plain = _measure(Path(name), manifests, options)
         what = f"{FINDINGS:,} findings, {title}"
         yield Row(f"{what}: time", "s", ours["seconds"], at_most(1.25), "no baseline", plain["seconds"])
-        yield Row(f"{what}: peak memory", "MB", ours["mb"], None, "no baseline", plain["mb"])
 
 
 def _measure(folder: Path, manifests: list[str], options: Options) -> list[Figures]:

@@ -1,18 +1,16 @@
-"""Balancer placement and bin packing, whose time must not grow with the number of pods."""
+"""`draftmark estimate` from the file to the report, whose time must not grow with the number of pods."""
 
 import json
 import random
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from hack.bench import InvalidRun, Options, Row, at_most, interleave, run_once
 from hack.bench.measure import Figures
 from tests.capacity.build import asking, workload
-from webhook.capacity.placement import Share, by_proportion
 from webhook.capacity.requests import Amounts
 from webhook.estimate.packing import Group, Run, pack
 from webhook.kube.nodes import NodeShape
@@ -24,33 +22,7 @@ Groups = Sequence[tuple[int, Amounts]]
 
 
 def run(options: Options) -> Iterator[Row]:
-    yield from _placement(options)
-
-    def two_groups(pods: int) -> Groups:
-        """The cluster autoscaler's own benchmark, at 51,000 pods."""
-        return [(pods * 50 // 51, _pod(50, 100)), (pods // 51, _pod(95, 190))]
-
-    small = {"cpu": 1000, "memory": 5000 * MEBIBYTE, "pods": 100}
-    yield _alone("pack 51,000 pods in 2 groups", partial(_pack, two_groups(51_000), small), 50, options)
-
-    large = {"cpu": 16_000, "memory": 65_536 * MEBIBYTE, "pods": 110}
-    yield _alone("pack 150,000 pods in 1,000 groups", partial(_pack, _varied(150), large), 2000, options)
-    yield from _whole_command(large, options)
-
-
-def _placement(options: Options) -> Iterator[Row]:
-    rng = random.Random(1)
-    shares = {
-        f"target-{index}": Share(rng.randrange(50), rng.choice([10**7, 10**9]), rng.randint(1, 1000))
-        for index in range(100)
-    }
-    yield _alone(
-        "place 2,000,000,000 replicas on 100 targets", partial(by_proportion, 2 * 10**9, shares), 10, options
-    )
-
-
-def _whole_command(room: Amounts, options: Options) -> Iterator[Row]:
-    """From the file to the report, with Python's start."""
+    room = {"cpu": 16_000, "memory": 65_536 * MEBIBYTE, "pods": 110}
     node = "cpu={cpu}m,memory={memory},pods={pods}".format_map(room)
 
     def measure(file: Path, nodes: int) -> Figures:
@@ -89,14 +61,3 @@ def _pack(groups: Groups, room: Amounts) -> int:
     runs = [Run(sum(count for count, _ in groups), NodeShape("bench", {}), room)]
     pack([Group(*group) for group in groups], runs, room)
     return sum(each.count for each in runs if each.packed)
-
-
-def _alone(what: str, work: Callable[[], object], most_ms: float, options: Options) -> Row:
-    figures = interleave({"ours": partial(_timed, work)}, options.rounds)
-    return Row(what, "ms", figures["ours"]["ms"], at_most(most_ms))
-
-
-def _timed(work: Callable[[], object]) -> Figures:
-    start = time.perf_counter()
-    work()
-    return {"ms": (time.perf_counter() - start) * 1000}

@@ -72,8 +72,8 @@ def run(options: Options) -> Iterator[Row]:
         _check_verdicts(ours, opa)
         peak = 0.0
         for case in CASES:
-            rows = _measure(case, ours, opa, webhook.dir / "review.json", options)
-            peak = max(peak, *(row.ours for row in rows if row.unit == "MB"))
+            rows, memory = _measure(case, ours, opa, webhook.dir / "review.json", options)
+            peak = max(peak, memory)
             yield from rows
         yield Row("peak memory, two workers", "MB", peak, at_most(MEMORY_LIMIT_MB))
 
@@ -90,7 +90,8 @@ def _check_verdicts(ours: Server, opa: Server) -> None:
                 raise InvalidRun(f"OTHER_REVIEWS[{number}] on {route}: Draftmark gave {mine}, OPA {theirs}")
 
 
-def _measure(case: Case, ours: Server, opa: Server, body: Path, options: Options) -> list[Row]:
+def _measure(case: Case, ours: Server, opa: Server, body: Path, options: Options) -> tuple[list[Row], float]:
+    """The rows, and our peak memory."""
     size = body.write_text(json.dumps(case.review, separators=(",", ":")))
     title = f"{size / 1e6:.1f} MB" if size > 1e5 else f"{size / 1e3:.1f} KB"
     title += f" Job {case.name}"
@@ -106,11 +107,13 @@ def _measure(case: Case, ours: Server, opa: Server, body: Path, options: Options
     interleave(contenders, rounds=1)  # to warm up
     medians = interleave(contenders, options.rounds)
     mine, theirs = medians["ours"], medians["opa"]
-    p99_target = at_most(case.p99_ratio) if case.p99_ratio else None
-    memory_target = at_most(case.memory_ratio) if case.memory_ratio else None
-    return [
+    rows = [
         Row(f"{title}: reviews", "/s", mine["rate"], at_least(case.speedup), "OPA", theirs["rate"]),
-        Row(f"{title}: p99", "ms", mine["p99"], p99_target, "OPA", theirs["p99"]),
         Row(f"{title}: CPU each", "µs", mine["cpu"], None, "OPA", theirs["cpu"]),
-        Row(f"{title}: peak memory", "MB", memory["ours"].mb, memory_target, "OPA", memory["opa"].mb),
     ]
+    if case.p99_ratio:
+        rows.append(Row(f"{title}: p99", "ms", mine["p99"], at_most(case.p99_ratio), "OPA", theirs["p99"]))
+    if case.memory_ratio:
+        most = at_most(case.memory_ratio)
+        rows.append(Row(f"{title}: peak memory", "MB", memory["ours"].mb, most, "OPA", memory["opa"].mb))
+    return rows, memory["ours"].mb
