@@ -1,11 +1,17 @@
 """The objects of a small application."""
 
+from datetime import UTC, datetime, timedelta
+
 from hack.cluster import identify
 
 CLASS = identify("storage.k8s.io/v1", "StorageClass", "gp3") | {
     "provisioner": "example.com/disks",
     "volumeBindingMode": "WaitForFirstConsumer",
 }
+
+
+def ago(seconds):
+    return (datetime.now(UTC) - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def node(name, **spec):

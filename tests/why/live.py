@@ -1,12 +1,12 @@
 """A namespace of a real control plane, and `why` asked about it."""
 
 import json
-from datetime import UTC, datetime
 
 from click.testing import CliRunner
 
 from hack.cluster import identify, wait_until
 from tests.between.build import inside
+from tests.why.build import ago
 from webhook.cli.main import draftmark
 
 
@@ -34,16 +34,16 @@ class Team:
         for pod in pods:
             self.api.patch(pod, {"status": status}, "status").check()
 
-    def warn(self, about, reason, message):
+    def warn(self, about, reason, message, seconds_ago=0, field_path="", **fields):
         named = {key: about["metadata"][key] for key in ("name", "namespace", "uid")}
         event = {
             "apiVersion": "v1",
             "kind": "Event",
             "metadata": {"generateName": "event-", "namespace": self.namespace},
-            "involvedObject": {"kind": about["kind"], **named},
-            "lastTimestamp": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "involvedObject": {"kind": about["kind"], "fieldPath": field_path, **named},
+            "lastTimestamp": ago(seconds_ago),
         }
-        self.api.create(event | {"type": "Warning", "reason": reason, "message": message}).check()
+        self.api.create(event | {"type": "Warning", "reason": reason, "message": message} | fields).check()
 
     def become_a_viewer(self):
         rbac = "rbac.authorization.k8s.io"

@@ -93,3 +93,11 @@ def test_references_in_a_circle_end(team):
         ("b", "reference-missing")
     ]
     assert "Kustomization a (see above)" in team.why("kustomization/a").stdout
+
+
+def test_a_misspelt_namespace_and_a_kind_that_is_never_stored(team):
+    assert "stores no TokenReview" in team.why("tokenreview/a").stderr
+    team.namespace = "kube-sytem"
+    result = team.why("deployment/web")
+    assert result.exit_code == 2
+    assert 'no namespace "kube-sytem" (did you mean "kube-system"?)' in result.stderr

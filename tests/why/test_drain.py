@@ -1,6 +1,7 @@
 """`why node/NAME` against the real eviction API."""
 
 import random
+from datetime import timedelta
 
 import pytest
 
@@ -107,6 +108,26 @@ def test_an_operators_pod_is_refused_and_a_daemon_sets_is_left_alone(team):
     assert [(each["name"], "db-1" in each["message"]) for each in team.causes(f"node/{name}")] == [
         ("db", True)
     ]
+
+
+def test_pods_that_never_end_hang_a_drain(team, monkeypatch):
+    name = own_node(team)
+    stored = identify("v1", "Node", name)
+    team.create(workload(replicas=3, nodeName=name, terminationGracePeriodSeconds=1))
+    pods = team.pods(3)
+    team.report(pods, READY)
+    monkeypatch.setattr("webhook.why.status._OVERDUE", timedelta(minutes=-1))
+    for pod in pods:
+        team.api.delete(pod).check()
+    assert [(each["kind"], each["count"]) for each in team.causes(f"node/{name}")] == [("Pod", 3)]
+
+    silent = {"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}
+    team.api.patch(stored, {"status": {"conditions": [silent]}}, "status").check()
+    (cause,) = team.causes(f"node/{name}")
+    assert cause["kind"] == "Node" and "out-of-service" in cause["message"]
+    taint = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
+    team.api.patch(stored, {"spec": {"taints": [taint]}}).check()
+    assert "Node" not in [each["kind"] for each in team.causes(f"node/{name}")]
 
 
 @pytest.mark.soak

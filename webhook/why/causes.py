@@ -18,6 +18,7 @@ _FORETOLD_BY = {
 }
 # The API server asks quotas last, so these account only for a refusal that names one.
 _OF_QUOTAS = ("quota-fit", "rollout-stuck")
+_STOPPING = frozenset(_OF_QUOTAS).union(*_FORETOLD_BY.values())
 
 
 def causes_in(root: Item, rules: Iterable[Rule]) -> list[Cause]:
@@ -48,14 +49,17 @@ class _Search:
             scope = None if _missing(finding) else whole
             self._tell((scope, finding.rule, finding.problem), item, whole, finding.message, finding.rule)
         is_faulty = any(below) or bool(findings)
+        is_stopped = any(below) or any(self._may_stop(each, item) for each in findings)
         for symptom in sorted(item.symptoms, key=lambda each: each.step is Step.SUMMARY):
             if symptom.step is Step.SUMMARY:
-                is_explained = is_faulty or (item.kind == POD and self._has_cause(whole))
+                is_explained = is_stopped or (item.kind == POD and self._has_cause(whole))
+                # With no reason it is our own count, which adds nothing to a finding.
+                is_explained = is_explained or (is_faulty and not symptom.reason)
             else:
                 is_explained = self._accounts_for(item, symptom) or self._accounts_for(whole, symptom)
             if not is_explained:
                 self._tell((whole, symptom.likeness or symptom), item, whole, str(symptom))
-            is_faulty = True
+            is_faulty = is_stopped = True
         self._is_faulty[item] = is_faulty
         return is_faulty
 
@@ -66,6 +70,12 @@ class _Search:
         if item.is_up:  # What may go wrong at its next rollout is not why something fails now.
             return bool(rule.references) and rule.harm not in _OF_ITS_OWN
         return rule.harm not in _OF_ITS_OWN
+
+    def _may_stop(self, finding: Finding, item: Item) -> bool:
+        """Whether it can be why a condition has failed. An env value in the wrong order cannot."""
+        if item.is_workload:
+            return finding.rule in _STOPPING or _missing(finding) is not None
+        return self._rules[finding.rule].harm is not Harm.OWNERS
 
     def _has_cause(self, workload: Item) -> bool:
         rules = (self._rules[each.rule] for each in workload.findings if self._matters(each, workload))

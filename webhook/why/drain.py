@@ -1,12 +1,12 @@
 """What would hang or stop the drain of a node now."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 
 from webhook.kube.kinds import DAEMON_SET, POD_DISRUPTION_BUDGET
 from webhook.kube.selectors import read_labels
-from webhook.kube.values import dig, integer, mapping, mappings, text
+from webhook.kube.values import dig, integer, items, mapping, mappings, text
 from webhook.objects.lookups import Selecting
 from webhook.objects.subject import Subject
 from webhook.text import counted, listed, plain, quote
@@ -17,6 +17,8 @@ from webhook.why.reader import WhyReader
 
 # The API server refuses more evictions that the budget's controller has yet to confirm.
 _MOST_DISRUPTED = 2_000
+# With this taint, pods are deleted without a word from the kubelet.
+_OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 class Refusal(Enum):
@@ -51,9 +53,9 @@ class Drain:
     def __init__(self, reader: WhyReader) -> None:
         self._reader, self._events = reader, Events(reader)
 
-    def obstacles(self, node: Item, on_node: Sequence[Subject]) -> list[Cause]:
-        """It also puts the budgets and the pods below the node."""
-        causes: list[Cause] = []
+    def obstacles(self, node: Item, stored: Subject | None, on_node: Sequence[Subject]) -> list[Cause]:
+        """It also puts the budgets and the pods below the node. `stored` is None if it cannot be read."""
+        causes = self._never_ending(node, stored, [pod for pod in on_node if not _is_left_alone(pod)])
         budgets: dict[tuple[str, str], Subject] = {}
         covered: dict[tuple[str, str], list[Subject]] = defaultdict(list)
         others: dict[str, list[Subject]] = defaultdict(list)
@@ -64,14 +66,33 @@ class Drain:
                 covered[budget.namespace or "", budget.name].append(pod)
             if not its_budgets:
                 others[self._fate(pod)].append(pod)
-            for symptom in () if _is_left_alone(pod) else status.stuck_deletion(pod, self._reader.now):
-                causes.append(Cause(Item.of(pod), f"the drain waits for it to end, but {symptom}"))
         for key in sorted(budgets):
             item = self._budget_item(budgets[key], covered[key])
             node.needs.append(Need(item))
             causes += self._refusals(item, budgets[key], covered[key])
         node.needs += [Need(Item.of(alike[0], len(alike), fate)) for fate, alike in sorted(others.items())]
         return causes
+
+    def _never_ending(self, node: Item, stored: Subject | None, drained: Sequence[Subject]) -> list[Cause]:
+        """A drain waits until each pod that it evicts is gone."""
+        causes = []
+        running = sum(not pods.is_finished(pod) for pod in drained)
+        is_silent = stored is not None and _is_silent(stored)
+        if is_silent and running:
+            message = (
+                f"its kubelet does not answer, so the drain would wait forever for {counted(running, 'pod')} "
+                f"to end; bring the node back or, once it is shut down, taint it {_OUT_OF_SERVICE}:NoExecute"
+            )
+            causes.append(Cause(node, message))
+        alike: dict[Hashable, Cause] = {}
+        for pod in drained:
+            finalizers = items(dig(pod.body, "metadata", "finalizers"))
+            for symptom in (
+                status.stuck_deletion(pod, self._reader.now) if finalizers or not is_silent else ()
+            ):
+                cause = Cause(Item.of(pod), f"the drain waits for it to end, but {symptom}", count=0)
+                alike.setdefault((pod.namespace, *finalizers), cause).count += 1
+        return [*causes, *alike.values()]
 
     def _budgets_of(self, pod: Subject) -> Sequence[Subject]:
         where = Selecting(read_labels(dig(pod.body, "metadata", "labels")))
@@ -80,6 +101,8 @@ class Drain:
     def _fate(self, pod: Subject) -> str:
         if _is_left_alone(pod):
             return "left alone by a drain"
+        if pod.is_deleting:
+            return "Terminating"
         if not self._reader.can_list(POD_DISRUPTION_BUDGET, pod.namespace or ""):
             return "budgets not read"
         if refusal(pod, self._budgets_of(pod)):
@@ -152,6 +175,12 @@ def _failure(budget: Subject) -> str:
     if condition.get("reason") != "SyncFailed":
         return ""
     return str(Symptom(Step.SUMMARY, "SyncFailed", text(condition.get("message"))))
+
+
+def _is_silent(node: Subject) -> bool:
+    if any(taint.get("key") == _OUT_OF_SERVICE for _, taint in mappings(node.spec.get("taints"))):
+        return False
+    return pods.condition_of(node, "Ready").get("status") == "Unknown"
 
 
 def _is_left_alone(pod: Subject) -> bool:

@@ -19,9 +19,14 @@ _TIMES = (
 )
 _FIELDS: Schema = {
     "metadata": {"creationTimestamp": ANY},
-    **dict.fromkeys(("involvedObject", "type", "reason", "message", "reportingComponent"), ANY),
+    **dict.fromkeys(("involvedObject", "type", "reason", "message", "source", "reportingComponent"), ANY),
     **dict.fromkeys(("series", "lastTimestamp", "eventTime"), ANY),
 }
+# These come again and again, and hold nothing up.
+_HARMLESS = (
+    *("PolicyViolation", "PolicyApplied", "DNSConfigForming", "MissingClusterDNS"),
+    *("FailedToUpdateEndpoint", "FailedToUpdateEndpointSlices"),
+)
 
 
 class Event(NamedTuple):
@@ -32,13 +37,16 @@ class Event(NamedTuple):
     reason: str
     message: str
     uid: str
+    component: str
+    # Such as `spec.containers{main}`.
+    field_path: str
 
 
 class Events:
     """A namespace's are listed when they are first needed, which for a sound application is never."""
 
     def __init__(self, reader: WhyReader) -> None:
-        self._reader = reader
+        self._reader, self.now = reader, reader.now
         self._by_namespace: dict[str, dict[tuple[str, str], list[Event]]] = {}
 
     def of(self, subject: Subject) -> Sequence[Event]:
@@ -52,13 +60,11 @@ class Events:
     def _read(self, namespace: str) -> dict[tuple[str, str], list[Event]]:
         found = defaultdict(list)
         for body in self._reader.query(WELL_KNOWN["v1", "Event"], _FIELDS, namespace) or ():
+            event = _event(body)
             # Our own repeat a finding, which may have been mended since.
-            if "draftmark" not in text(body.get("reportingComponent")):
-                kind, name, uid = (text(dig(body, "involvedObject", key)) for key in ("kind", "name", "uid"))
-                reason, message = text(body.get("reason")), text(body.get("message"))
-                found[kind, name].append(
-                    Event(_last_seen(body), body.get("type") == "Warning", reason, message, uid)
-                )
+            if "draftmark" not in event.component and event.reason not in _HARMLESS:
+                kind, name = (text(dig(body, "involvedObject", key)) for key in ("kind", "name"))
+                found[kind, name].append(event)
         return found
 
 
@@ -78,5 +84,13 @@ def time_of(written: object) -> datetime:
         return datetime.min.replace(tzinfo=UTC)
 
 
-def _last_seen(event: Object) -> datetime:
-    return time_of(next(filter(None, (dig(event, *path) for path in _TIMES)), ""))
+def _event(body: Object) -> Event:
+    return Event(
+        time_of(next(filter(None, (dig(body, *path) for path in _TIMES)), "")),
+        body.get("type") == "Warning",
+        text(body.get("reason")),
+        text(body.get("message")),
+        text(dig(body, "involvedObject", "uid")),
+        text(body.get("reportingComponent")) or text(dig(body, "source", "component")),
+        text(dig(body, "involvedObject", "fieldPath")),
+    )

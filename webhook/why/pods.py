@@ -1,17 +1,18 @@
 """What the cluster says of a pod, and which pods fare alike."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from webhook.kube.values import Object, dig, integer, mapping, mappings, text
+from webhook.kube.values import Object, dig, mapping, mappings, text
 from webhook.objects.subject import Subject
-from webhook.why.events import Events
+from webhook.text import quote
+from webhook.why import containers
+from webhook.why.events import Event, Events
 from webhook.why.model import Item, Step, Symptom, with_likeness
 
-_ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
-# The kubelet goes back and forth between these.
-_PULLING = ("ErrImagePull", "ImagePullBackOff")
-_CRASHING = "CrashLoopBackOff"
+# The kubelet gets to these only once the volumes and the sandbox are there.
+_PAST_SETUP = ("Pulling", "Pulled", "Created", "Started")
 
 
 class Alike(NamedTuple):
@@ -41,16 +42,18 @@ def condition_of(subject: Subject, name: str) -> Object:
 
 
 def grouped(pods: Iterable[Subject], events: Events) -> list[Alike]:
-    groups: dict[Hashable, Alike] = {}
+    groups: dict[Hashable, list[Alike]] = defaultdict(list)
     for pod in sorted(pods, key=lambda pod: pod.name):
-        state, symptoms = state_of(pod), symptoms_of(pod, events)
-        key = state, *(each.likeness for each in symptoms)
-        if key in groups:
-            groups[key].item.count += 1
-        else:
-            groups[key] = Alike(pod, Item.of(pod, state=state))
-            groups[key].item.symptoms = symptoms
-    return [*groups.values()]
+        item = Item.of(pod, state=state_of(pod))
+        item.symptoms = symptoms_of(pod, events)
+        groups[item.state, *(each.likeness for each in item.symptoms)].append(Alike(pod, item))
+    chosen = []
+    for group in groups.values():
+        # In a crash loop, only a pod that waits for its next start names the reason.
+        best = max(group, key=lambda alike: all(each.reason for each in alike.item.symptoms))
+        best.item.count = len(group)
+        chosen.append(best)
+    return chosen
 
 
 def state_of(pod: Subject) -> str:
@@ -68,32 +71,8 @@ def symptoms_of(pod: Subject, events: Events) -> list[Symptom]:
     if reason := text(status.get("reason")):  # The kubelet evicted or refused it.
         found = [Symptom(Step.RUNNING, reason, text(status.get("message")))]
     else:
-        found = [*_of_containers(status)] or [_what_it_waits_for(pod, events)]
+        found = [*containers.symptoms_of(pod, events)] or [_what_it_waits_for(pod, events)]
     return [with_likeness(each, pod) for each in found]
-
-
-def _of_containers(status: Object) -> Iterator[Symptom]:
-    for field in ("initContainerStatuses", "containerStatuses"):
-        for _, container in mappings(status.get(field)):
-            name, waiting = text(container.get("name")), mapping(dig(container, "state", "waiting"))
-            reason, message = text(waiting.get("reason")), text(waiting.get("message"))
-            ended = mapping(dig(container, "state", "terminated"))
-            if reason == _CRASHING:
-                last = mapping(dig(container, "lastState", "terminated"))
-                told = "; ".join(filter(None, (_ending(name, last) if last else "", message)))
-                yield Symptom(Step.RUNNING, reason, told, (_CRASHING, name, last.get("exitCode")))
-            elif ended.get("exitCode"):
-                likeness = _CRASHING, name, ended["exitCode"]
-                yield Symptom(Step.RUNNING, "", _ending(name, ended), likeness)
-            elif reason in _PULLING:
-                yield Symptom(Step.RUNNING, reason, message, (_PULLING, text(container.get("image"))))
-            elif reason not in _ON_ITS_WAY:
-                yield Symptom(Step.SETUP, reason, message)
-
-
-def _ending(container: str, ended: Object) -> str:
-    said = ": ".join(filter(None, (text(ended.get("reason")), text(ended.get("message")))))
-    return f'container "{container}" exited with {integer(ended.get("exitCode"))}' + f" ({said})" * bool(said)
 
 
 def _what_it_waits_for(pod: Subject, events: Events) -> Symptom:
@@ -106,12 +85,29 @@ def _what_it_waits_for(pod: Subject, events: Events) -> Symptom:
     for _, container in mappings(dig(pod.body, "status", "initContainerStatuses")):
         if dig(container, "state", "running") is not None and not container.get("ready"):
             return Symptom(Step.SUMMARY, "", f'init container "{text(container.get("name"))}" still runs')
-    passed = ("Scheduled", "FailedScheduling") if has_node else ()
-    latest = next((each for each in events.of(pod) if each.reason not in passed), None)
-    if latest and latest.is_warning:
-        step = Step.SCHEDULING if latest.reason == "FailedScheduling" else Step.SETUP
-        return Symptom(step, latest.reason, latest.message)
-    return Symptom(Step.SUMMARY, "", "not started yet" if has_node else "not scheduled yet")
+    if warning := _standing_warning(pod, has_node, events):
+        step = Step.SCHEDULING if warning.reason == "FailedScheduling" else Step.SETUP
+        return Symptom(step, warning.reason, warning.message)
+    if has_node:
+        return Symptom(Step.SUMMARY, "", "not started yet")
+    scheduler = text(pod.spec.get("schedulerName"))
+    by = "" if scheduler in ("", "default-scheduler") else f" by the scheduler {quote(scheduler)}"
+    return Symptom(Step.SUMMARY, "", f"not scheduled yet{by}")
+
+
+def _standing_warning(pod: Subject, has_node: bool, events: Events) -> Event | None:
+    """The latest about a step that the pod has not got past."""
+    passed = {"FailedScheduling"} if has_node else set()
+    standing = []
+    for event in events.of(pod):
+        if event.reason in _PAST_SETUP:
+            break
+        if event.reason == "SuccessfulAttachVolume":
+            passed.add("FailedAttachVolume")
+        elif event.is_warning and event.reason not in (*passed, containers.NO_PULL_SECRET):
+            standing.append(event)
+    # Any controller may warn of a pod. Kubernetes' own reasons for a step that failed come first.
+    return max(standing, key=lambda each: each.reason.startswith("Failed"), default=None)
 
 
 def _why_not_ready(pod: Subject, events: Events) -> Symptom:

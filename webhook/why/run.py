@@ -52,7 +52,7 @@ def _about_a_node(
     if node is not None:
         root.state = "cordoned" if node.spec.get("unschedulable") else ""
         root.symptoms += status.symptoms_of(node, Events(reader))
-    causes = Drain(reader).obstacles(root, reader.pods_on(name, namespace))
+    causes = Drain(reader).obstacles(root, node, reader.pods_on(name, namespace))
     if causes:
         return Answer(root, f"cannot be drained now, for {counted(len(causes), 'reason')}", causes)
     return Answer(root, "has no pod whose eviction would be refused", causes)

@@ -1,8 +1,11 @@
 """From KIND/NAME, spelt as for kubectl, to the stored object."""
 
+from collections.abc import Sequence
+
 from webhook.cluster.discovery import Discovery
 from webhook.errors import UsageError
-from webhook.kube.discovery import Resource
+from webhook.kube.discovery import WELL_KNOWN, Resource
+from webhook.kube.kinds import NAMESPACE
 from webhook.objects.reader import Absent
 from webhook.objects.subject import Subject
 from webhook.text import did_you_mean, near_miss, plain, quote
@@ -35,11 +38,19 @@ def resource_named(written: str, discovery: Discovery) -> Resource:
 def stored(resource: Resource, namespace: str, name: str, reader: WhyReader) -> Subject | None:
     """None if it cannot be read."""
     kind, namespace = resource.group_kind, namespace if resource.namespaced else ""
+    if not {"get", "list"} & {*resource.verbs}:
+        raise UsageError(f"the cluster stores no {plain(kind.name)}, so there is none to ask about")
     found = reader.get(kind, namespace, name)
     if not isinstance(found, Absent):
         return found if isinstance(found, Subject) else None
     names = reader.all_names(resource, namespace)
-    meant = near_miss(name, names)
-    hint = f" (did you mean {quote(meant)}?)" if meant else did_you_mean(name, names)
+    if namespace and not names and isinstance(reader.get(NAMESPACE, "", namespace), Absent):
+        hint = _hint(namespace, reader.all_names(WELL_KNOWN["v1", "Namespace"], ""))
+        raise UsageError(f"there is no namespace {quote(namespace)}{hint}")
     where = f" in namespace {quote(namespace)}" if namespace else ""
-    raise UsageError(f"there is no {plain(kind.name)} {quote(name)}{where}{hint}")
+    raise UsageError(f"there is no {plain(kind.name)} {quote(name)}{where}{_hint(name, names)}")
+
+
+def _hint(name: str, names: Sequence[str]) -> str:
+    meant = near_miss(name, names)
+    return f" (did you mean {quote(meant)}?)" if meant else did_you_mean(name, names)

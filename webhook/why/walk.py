@@ -1,5 +1,6 @@
 """The tree around one object: down the reference rows to what it needs, and up them to what uses it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from webhook.engine import Finding
@@ -33,16 +34,16 @@ class Walk:
         self._ownerships: dict[str, workloads.Ownership] = {}
 
     def tree(self, subject: Subject) -> Item:
-        root = self._visit(subject, 0)
+        root = self._visit(subject, 0, stands_alone=True)
         root.users = self._users(subject, {_key(subject)}, 0)
         return root
 
     # What an object needs.
 
-    def _visit(self, subject: Subject, depth: int) -> Item:
+    def _visit(self, subject: Subject, depth: int, stands_alone: bool = False) -> Item:
         if _key(subject) in self._items:
             return self._items[_key(subject)]
-        item = self._items[_key(subject)] = self._described(subject, stands_alone=not depth)
+        item = self._items[_key(subject)] = self._described(subject, stands_alone)
         if depth >= _DEEPEST:
             item.state = ", ".join(filter(None, (item.state, "followed no further")))
             return item
@@ -98,18 +99,29 @@ class Walk:
                 found = facts.list(selection.row.target, where, namespace=place).items
                 yield from (Need(self._visit(each, depth), is_required) for each in found)
                 continue
-            ownership = self._ownership(place or subject.namespace or "")
-            tops = [
-                ownership.top(each)
-                for each in facts.list(WORKLOAD, where, namespace=place).items
-                if self._has_or_wants_pods(each)
-            ]
-            for top in sorted((each for each in tops if each.kind != POD), key=_key):
-                yield Need(self._visit(top, depth), is_required)
-            for first, alike in pods.grouped((each for each in tops if each.kind == POD), self._events):
-                item = self._visit(first, depth)
-                item.count = alike.count
-                yield Need(item, is_required)
+            found = [*filter(self._has_or_wants_pods, facts.list(WORKLOAD, where, namespace=place).items)]
+            needs = self._behind(found, self._ownership(place or subject.namespace or ""), depth)
+            yield from (Need(need.item, need.is_required and is_required) for need in needs)
+
+    def _behind(self, found: Sequence[Subject], ownership: workloads.Ownership, depth: int) -> Iterator[Need]:
+        """Selected pods stand for their workload, unless only some are selected, such as the primary."""
+        selected = {_key(each) for each in found}
+        tops: dict[_Key, Subject] = {}
+        members: dict[_Key, list[Subject]] = defaultdict(list)
+        for each in found:
+            top = ownership.top(each)
+            tops[_key(top)] = top
+            members[_key(top)].append(each)
+        single = [top for top in tops.values() if top.kind == POD]
+        for key, top in sorted(tops.items()):
+            if top.kind != POD:
+                is_whole = key in selected or selected.issuperset(map(_key, ownership.made_by(top).pods))
+                yield Need(self._visit(top, depth), is_whole)
+                single += [] if is_whole else [each for each in members[key] if each.kind == POD]
+        for first, alike in pods.grouped(single, self._events):
+            item = self._visit(first, depth, stands_alone=True)
+            item.count = alike.count
+            yield Need(item)
 
     def _has_or_wants_pods(self, subject: Subject) -> bool:
         """Jobs and old ReplicaSets often share the labels. They count only through a pod that is there."""
@@ -164,12 +176,15 @@ class Walk:
             item.is_up = not item.symptoms
         else:
             item.symptoms += (
-                with_likeness(each, subject) for each in status.symptoms_of(subject, self._events)
+                with_likeness(each, subject)
+                for each in status.symptoms_of(subject, self._events, stands_alone)
             )
             if subject.kind in self._workload_kinds:
                 workloads.describe(item, subject, made, self._reader, self._events)
             elif subject.kind == SERVICE:
                 self._count_endpoints(item, subject)
+                if status.waits_for_an_address(subject):
+                    item.state = ", ".join(filter(None, (item.state, "no external address")))
         item.symptoms += status.stuck_deletion(subject, self._reader.now)
         its_pods = [subject] if subject.kind == POD else made.pods
         if any(pods.phase_of(pod) == "Pending" and not pod.spec.get("nodeName") for pod in its_pods):

@@ -15,6 +15,8 @@ from webhook.why.reader import WhyReader
 
 # Their condition is cleared when the refusals end, which an Event is not.
 _WITH_A_CONDITION = (DEPLOYMENT, REPLICA_SET, REPLICATION_CONTROLLER)
+# A Job has the second condition of each pair first, while its last pods are still terminating.
+_ENDINGS = (("Complete", "SuccessCriteriaMet"), ("Failed", "FailureTarget"))
 
 
 class Made(NamedTuple):
@@ -58,11 +60,8 @@ class Ownership:
             workloads = _present_runs(workloads)
         live = [*filter(is_live, pods)]
         # A pod that has failed and been replaced is history.
-        if (
-            subject.kind == JOB
-            and not _holds(subject, "Complete")
-            and (_holds(subject, "Failed") or not live)
-        ):
+        ending = _ending(subject)
+        if subject.kind == JOB and (ending == "Failed" or not (ending or live)):
             live += [each for each in pods if phase_of(each) == "Failed"]
         return Made(live, workloads, [each for each in pods if each.is_deleting])
 
@@ -70,7 +69,7 @@ class Ownership:
 def describe(item: Item, subject: Subject, made: Made, reader: WhyReader, events: Events) -> None:
     """Set the workload's state, and add what the cluster says of the pods that it lacks."""
     row = reader.engine.plan.workload_kinds[subject.kind]
-    if ending := next((name for name in ("Complete", "Failed") if _holds(subject, name)), ""):
+    if ending := _ending(subject):
         item.state, item.is_up = ending, ending == "Complete"
         return
     if subject.spec.get("suspend") is True:
@@ -87,11 +86,15 @@ def describe(item: Item, subject: Subject, made: Made, reader: WhyReader, events
     updated = integer(dig(subject.body, "status", "updatedReplicas")) or 0
     is_rolling = subject.kind == DEPLOYMENT and ready > 0 and updated < wanted
     item.state += f", {updated:,} updated" * is_rolling
+    is_paused = subject.spec.get("paused") is True
+    item.state += ", paused" * is_paused
     item.is_up = ready >= max(wanted, live) and not is_rolling
     if live < wanted or is_rolling:
         item.symptoms += _refusal(subject, made.pods, events)
     if live < wanted:
         lacks = f"it has {live:,} of its {wanted:,} pods"
+        if is_paused:
+            lacks += ", and is paused; set spec.paused to false"
         if made.terminating:
             lacks += f"; still terminating: {listed(each.name for each in made.terminating)}"
         item.symptoms.append(Symptom(Step.SUMMARY, "", lacks))
@@ -125,7 +128,12 @@ def _refusal(subject: Subject, made: Sequence[Subject], events: Events) -> list[
 def _present_runs(runs: Sequence[Subject]) -> list[Subject]:
     """The last, and any that has not ended."""
     last = max(runs, key=lambda each: (created(each), each.name), default=None)
-    return [each for each in runs if each is last or not (_holds(each, "Complete") or _holds(each, "Failed"))]
+    return [each for each in runs if each is last or not _ending(each)]
+
+
+def _ending(subject: Subject) -> str:
+    """Empty while it goes on."""
+    return next((final for final, early in _ENDINGS if _holds(subject, final) or _holds(subject, early)), "")
 
 
 def _holds(subject: Subject, condition: str) -> bool:

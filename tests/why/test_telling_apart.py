@@ -1,0 +1,151 @@
+"""The cause is found among what else a busy cluster says at the same time."""
+
+from hack.cluster import identify, wait_until
+from tests.why.build import CLASS, READY, WITH_DATA, ago, claim, service, waiting, workload
+
+
+def in_state(state, **more):
+    return waiting("", phase="Running", state=state, **more)
+
+
+def test_a_crash_loop_is_one_cause_at_any_moment_and_names_the_probe(team):
+    team.create(workload(replicas=3))
+    pods = sorted(team.pods(3), key=lambda pod: pod["metadata"]["name"])
+    ended = {"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": ago(50)}}
+    past = {"lastState": ended, "restartCount": 5}
+    team.report(pods[:1], in_state({"running": {"startedAt": ago(2)}}, **past))
+    team.report(pods[1:2], in_state(ended, **past))
+    team.report(pods[2:], waiting("CrashLoopBackOff", "back-off", "Running", **past))
+    for container, age in (("main", 20), ("other", 10)):
+        said = f"Container {container} failed liveness probe"
+        team.warn(pods[2], "Killing", said, age, f"spec.containers{{{container}}}", type="Normal")
+    (cause,) = team.causes("deployment/web")
+    assert cause["count"] == 3
+    assert cause["message"] == (
+        'CrashLoopBackOff: container "main" exited with 0 (Completed); '
+        "Container main failed liveness probe; back-off"
+    )
+    team.report(pods, in_state({"running": {"startedAt": ago(3600)}}, **past))
+    assert [each["message"] for each in team.causes("deployment/web")] == ["not ready"]
+
+
+def test_only_progress_makes_a_pods_warning_history(team):
+    team.create(workload(replicas=1, imagePullSecrets=[{"name": "registry"}]))
+    (pod,) = team.pods(1)
+
+    def message():
+        (cause,) = team.causes("deployment/web")
+        return cause["message"]
+
+    team.report([pod], waiting("ContainerCreating"))
+    team.warn(pod, "FailedMount", 'secret "tls" not found', 60)
+    team.warn(pod, "FailedAttachVolume", "in use elsewhere", 55)
+    team.warn(pod, "SuccessfulAttachVolume", "attached", 50, type="Normal")
+    team.warn(pod, "CostAdvice", "too dear", 45)
+    assert message() == 'FailedMount: secret "tls" not found'
+    team.warn(pod, "Pulling", "app:1", 30, type="Normal")
+    team.warn(pod, "PolicyViolation", "no owner label", 25)
+    team.warn(pod, "FailedToRetrieveImagePullSecret", "no secret registry", 20)
+    assert message() == "not started yet"
+    team.report([pod], waiting("ImagePullBackOff", "denied"))
+    assert message() == "ImagePullBackOff: denied; no secret registry"
+    team.warn(pod, "Pulling", "app:1", 10, type="Normal")
+    assert message() == "ImagePullBackOff: denied"
+
+
+def test_a_service_for_one_pod_does_not_answer_for_the_others(team):
+    primary = service("primary")
+    primary["spec"]["selector"] = {"statefulset.kubernetes.io/pod-name": "db-0"}
+    team.create(workload("db", kind="StatefulSet", spec={"podManagementPolicy": "Parallel"}), primary)
+    first, second = team.pods(2)
+    team.report([first], READY)
+    team.report([second], waiting("ImagePullBackOff"))
+    assert team.causes("service/primary") == []
+    team.report([first], waiting("CrashLoopBackOff", phase="Running"))
+    assert [each["name"] for each in team.causes("service/primary")] == ["db-0"]
+
+
+def test_a_claim_waits_for_a_volume_that_no_event_names(team):
+    bound = claim("gp3")
+    bound["spec"]["volumeName"] = "gone"
+    team.create(bound, workload(volumes=WITH_DATA))
+    team.pods(2)
+    assert team.cause("deployment/web", 'PersistentVolume "gone"')["kind"] == "PersistentVolumeClaim"
+
+
+def test_a_class_that_has_arrived_is_no_cause_and_its_provisioners_failure_is(team):
+    late = CLASS | {"metadata": {"name": team.namespace}, "volumeBindingMode": "Immediate"}
+    team.api.create(late).check()
+    try:
+        (stored,) = team.create(claim(team.namespace))
+        controller = {"component": "persistentvolume-controller"}
+        team.warn(stored, "ProvisioningFailed", "class not found", 60, source=controller)
+        # Later than any warning of the real controller, whose cache may lack the class for a moment.
+        team.warn(stored, "ExternalProvisioning", "waiting", -5, source=controller, type="Normal")
+        assert [each["message"] for each in team.causes("pvc/data")] == ["ExternalProvisioning: waiting"]
+        team.warn(stored, "ProvisioningFailed", "no disks left", 90, source={"component": "disks"})
+        assert [each["message"] for each in team.causes("pvc/data")] == ["ProvisioningFailed: no disks left"]
+    finally:
+        team.api.delete(late).check()
+
+
+def test_a_job_past_its_deadline_has_failed_before_its_pods_are_gone(team):
+    pod = workload(restartPolicy="Never", nodeName="worker")["spec"]["template"]
+    (job,) = team.create(identify("batch/v1", "Job", "load") | {"spec": {"template": pod}})
+    team.pods(1)
+    team.api.patch(job, {"spec": {"activeDeadlineSeconds": 0}}).check()
+    wait_until(lambda: "FailureTarget" in team.api.get(job).text, "the deadline")
+    assert team.cause("job/load", "DeadlineExceeded")["kind"] == "Job"
+
+
+def test_a_finding_that_stops_nothing_hides_no_failed_condition(team):
+    quota = identify("v1", "ResourceQuota", "team") | {"spec": {"hard": {"count/replicasets.apps": "0"}}}
+    (quota,) = team.create(quota)
+    wait_until(lambda: team.api.get(quota).body["status"].get("used"), "the quota's status")
+    env = [{"name": "A", "value": "$(B)"}, {"name": "B", "value": "b"}]
+    (deployment,) = team.create(workload(main={"env": env}))
+    wait_until(lambda: "ReplicaSetCreateError" in team.api.get(deployment).text, "the refusal")
+    finding, condition = team.causes("deployment/web")
+    assert finding["rule"] == "env-reference" and "exceeded quota" in condition["message"]
+
+
+def test_what_holds_a_workload_or_a_service_back_is_named(team):
+    balanced = service()
+    balanced["spec"] |= {"type": "LoadBalancer", "clusterIP": ""}
+    team.create(workload(spec={"paused": True}), workload("batch", 1, schedulerName="volcano"), balanced)
+    assert team.cause("deployment/web", "is paused")
+    assert team.cause("deployment/batch", 'by the scheduler "volcano"')
+    assert team.answer("service/web")["tree"]["state"].endswith("no external address")
+
+
+def test_every_failed_condition_is_told_and_a_gateways_listeners_too(team):
+    group = "gateway.networking.k8s.io"
+
+    def failed(name, reason, message):
+        return {
+            "type": name,
+            "status": "False",
+            "reason": reason,
+            "message": message,
+            "lastTransitionTime": ago(0),
+        }
+
+    status = {
+        "conditions": [failed("Ready", "Pending", "not ready"), failed("Programmed", "NoAddress", "no pool")],
+        "listeners": [
+            {
+                "name": "web",
+                "attachedRoutes": 0,
+                "supportedKinds": [],
+                "conditions": [failed("ResolvedRefs", "Invalid", "no certificate")],
+            }
+        ],
+    }
+    controller = {"spec": {"controllerName": "example.com/edge"}}
+    team.api.create(identify(f"{group}/v1", "GatewayClass", "edge") | controller).check()
+    spec = {"gatewayClassName": "edge", "listeners": [{"name": "web", "port": 80, "protocol": "HTTP"}]}
+    (gateway,) = team.create(identify(f"{group}/v1", "Gateway", "edge") | {"spec": spec})
+    team.api.patch(gateway, {"status": status}, "status").check()
+    assert [each["message"] for each in team.causes("gateway/edge")] == [
+        'Pending: not ready; NoAddress: no pool; Invalid: listener "web": no certificate'
+    ]
