@@ -330,21 +330,28 @@ def test_compressing_what_waits_changes_no_result(repository, monkeypatch):
 
 
 @pytest.mark.parametrize("fate", ["lives", "dies"])
-def test_a_second_process_judges_half_and_changes_no_result(check, fate):
+def test_a_second_process_helps_to_judge_and_changes_no_result(check, fate):
     bodies = [build.with_metadata(deployment(), name=f"web-{n}", namespace=f"team-{n}") for n in range(500)]
     blocking = build.with_metadata(budget(), namespace="team-0")
     check.write("all.yaml", stream(*bodies, blocking, deployment("${N}"), {**deployment(), "spec": {}}))
     program = """
-import os, sys
+import os, select, sys
 from webhook.check.run import Check
 from webhook.cli.main import main
 from webhook.check import backlog
 from webhook.loader import ahead
-fate, share_of = sys.argv.pop(1), Check._share_of
+fate, share_of, parent = sys.argv.pop(1), Check._share_of, os.getpid()
 ahead.has_a_spare_core = lambda: fate != "unborn"
+reading, writing = os.pipe()
 def in_the_child(*args):
-    os.write(2, b"forked")
-    return os._exit(9) if fate == "dies" else share_of(*args)
+    if os.getpid() != parent:
+        os.write(2, b".")
+        os.write(writing, b".")
+        if fate == "dies":
+            os._exit(9)
+    elif fate != "unborn":
+        select.select([reading], [], [], 30)  # Until the child has a share too.
+    return share_of(*args)
 Check._share_of = in_the_child
 main()
 """
@@ -356,25 +363,33 @@ main()
         return report.stderr, json.loads(report.stdout), Path(f"{fate}.json").read_text()
 
     (quiet, *alone), (noise, *shared) = run("unborn"), run(fate)
-    assert (quiet, noise) == ("", "forked")
+    assert (quiet, noise[:1]) == ("", ".")
     assert shared == alone
     assert "pdb-blocks-drain" in {each["rule"] for each in alone[0]["findings"]}
     assert "variable" in str(alone[0]["skipped"])
 
 
-def test_what_a_dead_second_process_leaves_is_still_read(check):
-    for number in range(200):
-        check.write(f"{number}.yaml", JOB)
+@pytest.mark.parametrize("last_batch", [0, 2, 100])
+def test_two_processes_give_each_result_once_and_in_order_whenever_the_second_dies(last_batch):
     program = """
-import os
-from webhook.check import backlog
-from webhook.loader import ahead, manifests
-ahead.has_a_spare_core, read = lambda: True, manifests._if_small
-manifests._if_small = lambda load, found: os._exit(9) if "151" in str(found) else read(load, found)
-print(*(each.file for each in manifests.load(["."])))
+import json, os, random, sys, time
+from webhook.loader import ahead
+ahead.has_a_spare_core, parent, done = lambda: True, os.getpid(), []
+def work(batch):
+    if os.getpid() != parent and len(done) == int(sys.argv[1]):
+        os._exit(9)
+    done.append(batch)
+    time.sleep(random.Random(batch[0]).choice((0, 0.001, 0.01)))
+    return [(each, os.getpid() != parent) for each in batch]
+with ahead.work_ahead(work, ahead.in_batches(range(200), 3)) as results:
+    print(json.dumps([each for result in results for each in result]))
 """
-    files = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    assert files.split() == sorted(f"{number}.yaml" for number in range(200))
+    printed = subprocess.run(
+        [sys.executable, "-c", program, str(last_batch)], capture_output=True, check=True
+    )
+    numbers, by_the_child = zip(*json.loads(printed.stdout), strict=True)
+    assert numbers == tuple(range(200))
+    assert any(by_the_child) == bool(last_batch) and sum(by_the_child) <= 3 * last_batch
 
 
 @pytest.mark.parametrize("fate", ["lives", "dies"])
@@ -383,17 +398,20 @@ def test_a_second_process_reads_a_long_stream_and_changes_no_result(check, fate,
     documents = [DENIED, f"{JOB}one: &a 1\nother: *a\n", "# nothing\n", f"{DENIED}...\nlost: true\n"]
     check.write("all.yaml", "---\n".join([*(f"# {'é' * 200}\n{each}" for each in documents * 80), ending]))
     program = """
-import os, sys
+import os, select, sys
 from webhook.cli.main import main
-from webhook.check import backlog
 from webhook.loader import ahead, stream
 fate, read, parent = sys.argv.pop(1), stream.read_simple, os.getpid()
 ahead.has_a_spare_core = lambda: fate != "unborn"
+reading, writing = os.pipe()
 def watched(data, span):
-    if os.getpid() != parent and span[0] > len(data) // 2:
+    if os.getpid() != parent:
         os.write(2, b".")
+        os.write(writing, b".")
         if fate == "dies":
             os._exit(9)
+    elif fate != "unborn":
+        select.select([reading], [], [], 30)  # Until the child has a batch too.
     return read(data, span)
 stream.read_simple = watched
 main()

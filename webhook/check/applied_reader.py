@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Hashable, Sequence
 
+from webhook.check.both_names import BothNames
 from webhook.check.kinds import AppliedKinds
-from webhook.check.reader import MADE_BY_A_CONTROLLER, BothNames, FileReader
+from webhook.check.reader import MADE_BY_A_CONTROLLER, FileReader
 from webhook.check.variables import VARIABLE
 from webhook.kube.kinds import Kind
 from webhook.kube.nodes import NodeShape

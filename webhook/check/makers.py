@@ -7,7 +7,7 @@ from webhook.kube.addons import CERTIFICATE, EXTERNAL_SECRET, HELM_RELEASE
 from webhook.kube.kinds import CONFIG_MAP, SECRET, SERVICE, Kind
 from webhook.kube.paths import parse_keys
 from webhook.kube.schema import reach
-from webhook.kube.values import dig, mapping, text
+from webhook.kube.values import dig, items, mapping, text
 from webhook.objects.subject import Subject
 
 _OWN_NAME = "metadata.name"
@@ -101,12 +101,17 @@ def _made_of(subject: Subject) -> Iterator[tuple[Kind, str]]:
         if is_empty or not _ASKS_FOR_KEYS.isdisjoint(_marks(subject)):
             yield subject.kind, subject.name
     elif subject.kind.name in ("Deployment", "Job"):
-        for argument in _names_at(subject, "spec.template.spec.containers[].args[]"):
+        for argument in _arguments(subject):
             if flag := _MAKING_FLAG.fullmatch(argument):
                 if flag[1] != "secret-name":
                     yield CONFIG_MAP, flag[2]
                 elif subject.kind.name == "Job":
                     yield SECRET, flag[2]
+
+
+def _arguments(workload: Subject) -> list[str]:
+    containers = items(dig(workload.body, "spec", "template", "spec", "containers"))
+    return [text(each) for container in containers for each in items(dig(container, "args"))]
 
 
 def _marks(subject: Subject) -> dict[str, object]:

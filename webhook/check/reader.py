@@ -1,13 +1,13 @@
 """The objects of the files, as each other's neighbours."""
 
-import os
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
+from webhook.check.both_names import BothNames
+from webhook.check.copies import Copies, View
+from webhook.check.folders import Folders
 from webhook.check.kinds import FileKinds
 from webhook.check.makers import Makers, is_copied
+from webhook.check.removal import Removal
 from webhook.check.variables import VARIABLE, Variables
 from webhook.engine import Plan
 from webhook.kube.addons import is_of_flux
@@ -17,7 +17,6 @@ from webhook.kube.paths import Path
 from webhook.kube.schema import trimmed
 from webhook.kube.values import dig, text, with_field
 from webhook.kube.variables import is_variable
-from webhook.loader.manifests import STDIN_NAME
 from webhook.objects.index import Index, IndexedObject
 from webhook.objects.lookups import Query, SelectedBy
 from webhook.objects.reader import ABSENT, Absent, Coverage, Listing, Name, Reader, Unknown
@@ -45,40 +44,6 @@ _NOT_RENDERED = Unknown("something that is not rendered may make the objects tha
 _NAMED_BY_VARIABLE = VARIABLE._replace(coverage=Coverage.PARTIAL)
 # No real Pod has such a name.
 _UNKNOWN_PODS = "/"
-# The folder and the file that one looks from. An empty one is none in particular.
-_View = tuple[str, str]
-
-
-class Removal(NamedTuple):
-    """An object that the change under --since takes away."""
-
-    subject: Subject
-    # If it names no namespace, it was among the objects of this folder or stream.
-    namespace: str | None
-    folder: str
-
-
-class _Copies:
-    """One object that the input has more than once, as overlays do."""
-
-    def __init__(self, first: IndexedObject, folder_of: Callable[[str], str]) -> None:
-        self._folder_of = folder_of
-        self._by_folder: dict[str, dict[str, IndexedObject]] = {}
-        self.add(first)
-
-    def add(self, entry: IndexedObject) -> list[_View]:
-        """As on apply, a file's last one counts. Returns the views that now see a copy of their own."""
-        file = entry.origin.file if entry.origin else ""
-        files = self._by_folder.setdefault(folder := self._folder_of(file), {})
-        files[file] = entry
-        views = [(each, "") for each in {next(iter(self._by_folder)), folder} if len(self._by_folder) > 1]
-        return views + [(folder, each) for each in {next(iter(files)), file} if len(files) > 1]
-
-    def nearest(self, folder: str, file: str) -> IndexedObject | None:
-        """The one in this file, else the only one in its folder, else the only one."""
-        everywhere = next(iter(self._by_folder.values())) if len(self._by_folder) == 1 else {}
-        nearby = self._by_folder.get(folder) or everywhere
-        return nearby.get(file) or (next(iter(nearby.values())) if len(nearby) == 1 else None)
 
 
 class FileReader(Reader):
@@ -92,16 +57,16 @@ class FileReader(Reader):
         """With `is_complete`, what is not in the files does not exist, unless it is cluster-scoped."""
         self._needs = plan.needs(Stage.CHECK)
         self._index = Index(plan.rows)
-        self._copies: dict[tuple[Kind, str, str], _Copies] = {}
+        self._copies: dict[tuple[Kind, str, str], Copies] = {}
         # By scope and view, the objects that look different from the next wider one.
-        self._own_copies: dict[tuple[str, _View], dict[Name, None]] = {}
+        self._own_copies: dict[tuple[str, View], dict[Name, None]] = {}
         self._is_complete = is_complete or has_cluster_beside
         self._has_cluster_beside = has_cluster_beside
-        self._folder_of = cache(_folder)
+        self.folders = Folders()
         # The file of the object under review.
         self._file = ""
         # From `outside_overlay`: the view that holds for some kinds in place of that file's.
-        self._outside: tuple[_View, frozenset[Kind]] | None = None
+        self._outside: tuple[View, frozenset[Kind]] | None = None
         self.variables = Variables(plan)
         # The names of the kinds that have an object which could be any: in one scope, or under None in all.
         self._unidentified: set[tuple[str | None, str]] = set()
@@ -171,12 +136,12 @@ class FileReader(Reader):
             self._maybe_cluster_scoped.setdefault(subject.kind, {})[subject.index_name] = entry
         if earlier is not None:
             if place not in self._copies:
-                self._copies[place] = _Copies(earlier, self._folder_of)
+                self._copies[place] = Copies(earlier, self.folders.of)
             for view in self._copies[place].add(entry):
                 self._own_copies.setdefault((scope, view), {})[subject.kind, subject.index_name] = None
 
     def add_template(self, file: str) -> None:
-        self._folders_with_templates.add(self._folder_of(file))
+        self._folders_with_templates.add(self.folders.of(file))
 
     def remove(self, removal: Removal) -> None:
         subject, namespace, folder = removal
@@ -244,7 +209,7 @@ class FileReader(Reader):
     @property
     def _is_partly_unread(self) -> bool:
         folders = self._folders_with_templates
-        return self._is_unrendered or (bool(folders) and self._folder_of(self._file) in folders)
+        return self._is_unrendered or (bool(folders) and self.folders.of(self._file) in folders)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Subject | Absent | Unknown:
         scope = self._scope(namespace, self._file)
@@ -324,9 +289,9 @@ class FileReader(Reader):
     def _scope(self, namespace: str | None, file: str) -> str:
         """Objects that name no namespace belong with their folder or stream. No namespace has a slash."""
         if namespace is None:
-            return f"/{self._folder_of(file)}"
+            return f"/{self.folders.of(file)}"
         # Another folder may give the same variable another value.
-        return f"{namespace}/{self._folder_of(file)}" if is_variable(namespace) else namespace
+        return f"{namespace}/{self.folders.of(file)}" if is_variable(namespace) else namespace
 
     def _may_be_beside(self, kinds: frozenset[Kind], scope: str, where: Query | None) -> bool:
         """Whether this folder has a match that only a variable keeps out of the namespace."""
@@ -342,8 +307,8 @@ class FileReader(Reader):
     def _named_scopes_beside(self) -> set[str]:
         while self._scopes_to_sort:
             file, its_scope = self._scopes_to_sort.pop()
-            self._scopes_by_folder.setdefault(self._folder_of(file), set()).add(its_scope)
-        return self._scopes_by_folder.get(self._folder_of(self._file), set())
+            self._scopes_by_folder.setdefault(self.folders.of(file), set()).add(its_scope)
+        return self._scopes_by_folder.get(self.folders.of(self._file), set())
 
     def _has_candidates(self, kinds: frozenset[Kind], scopes: Iterable[str], where: Query | None) -> bool:
         return any(True for scope in scopes for _ in self._index.candidates(kinds, scope, where))
@@ -379,34 +344,13 @@ class FileReader(Reader):
             return entry
         if self._outside and kind in self._outside[1]:
             return copies.nearest(*self._outside[0])
-        return copies.nearest(self._folder_of(self._file), self._file)
+        return copies.nearest(self.folders.of(self._file), self._file)
 
-    def _narrowest(self, scope: str) -> tuple[str, _View] | None:
+    def _narrowest(self, scope: str) -> tuple[str, View] | None:
         """This view, or else its folder's, if it has copies of its own."""
         if not self._own_copies:
             return None
-        view = self._outside[0] if self._outside else (self._folder_of(self._file), self._file)
+        view = self._outside[0] if self._outside else (self.folders.of(self._file), self._file)
         return next(
             (each for each in ((scope, view), (scope, (view[0], ""))) if each in self._own_copies), None
         )
-
-
-def _folder(file: str) -> str:
-    """A stream, such as standard input or a shell's `<(...)`, is a folder by itself."""
-    return file if file == STDIN_NAME or not os.path.isfile(file) else os.path.dirname(os.path.abspath(file))
-
-
-class BothNames(Collection[str]):
-    """Two collections as one, with no copy of either."""
-
-    def __init__(self, first: Collection[str], second: Collection[str]) -> None:
-        self._first, self._second = first, second
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._first or name in self._second
-
-    def __iter__(self) -> Iterator[str]:
-        return chain(self._first, self._second)
-
-    def __len__(self) -> int:
-        return len(self._first) + len(self._second)

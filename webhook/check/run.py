@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from webhook.check import patches
 from webhook.check.applied_reader import AppliedReader
 from webhook.check.backlog import Backlog, Batch, Queued, items_of
-from webhook.check.reader import FileReader, Removal
+from webhook.check.reader import FileReader
+from webhook.check.removal import Removal
 from webhook.engine import Engine, Finding, Skipped
 from webhook.kube.api_schemas import BUILT_IN_ONLY, Definitions, TargetApi
 from webhook.kube.discovery import is_built_in_group
@@ -32,8 +33,10 @@ if TYPE_CHECKING:
 
 # It is told of each object that has findings.
 Observer = Callable[[Document, FileSubject, Sequence[Finding]], None]
-# From this many on, a second process judges half of them.
+# From this many on, a second process helps to judge them.
 _MANY_OBJECTS = 500
+# Enough for the two to end at about the same time, and few enough that neighbours mostly stay together.
+_SHARES = 32
 _VALUE_FIELDS = frozenset(("data", "binaryData"))
 
 
@@ -57,6 +60,7 @@ class Check:
         removed: Iterable[Removal] = (),
         api: TargetApi = BUILT_IN_ONLY,
         policies: "PolicyCheck | None" = None,
+        notes_objects: bool = True,
     ) -> None:
         """`namespace` is for objects that name none. With `stored`, files are judged over a cluster."""
         self._engine, self._namespace, self._stored = engine, namespace, stored
@@ -71,7 +75,7 @@ class Check:
         self._variables.trace = self._facts.trace
         self._examined = Examined()
         self._examined.rules = {rule.id for rule in engine.rules(Stage.CHECK)}
-        self._policies = policies
+        self._policies, self._notes_objects = policies, notes_objects
         self._has_patches = False
         self._observe: Observer | None = None
         # The faults of stored objects, as told at files that seem to change nothing.
@@ -131,28 +135,33 @@ class Check:
         return [entry for entries in judged for entry in entries]
 
     def _on_two_cores(self, queue: Sequence[Batch]) -> list[Entry]:
-        from webhook.loader.ahead import work_ahead
+        from webhook.loader.ahead import in_batches, work_ahead
 
-        first, second = queue[: len(queue) // 2], queue[len(queue) // 2 :]
-        with work_ahead(self._share_of, [second]) as shares:
-            entries, share = self._entries(first), next(shares, None)
-        if share is None:
-            return entries + self._entries(second)
-        self._examined.merge(share.examined)
-        self._facts.trace.skipped |= share.skipped
-        self._has_patches |= share.has_patches
-        return entries + share.entries
+        entries: list[Entry] = []
+        with work_ahead(self._share_of, in_batches(queue, len(queue) // _SHARES + 1)) as shares:
+            for share in shares:
+                entries += share.entries
+                self._examined.merge(share.examined)
+                self._facts.trace.skipped |= share.skipped
+                self._has_patches |= share.has_patches
+        return entries
 
     def _share_of(self, queue: Sequence[Batch]) -> _Share:
-        """It runs in the child, which starts with nothing examined so that nothing is merged twice."""
-        rules, self._examined = self._examined.rules, Examined()
-        self._examined.rules = rules
-        return _Share(self._entries(queue), self._examined, self._facts.trace.skipped, self._has_patches)
+        """Its notes are kept apart, so that their order does not depend on which process took it, or when."""
+        trace = self._facts.trace
+        earlier = self._examined, trace.skipped
+        self._examined, trace.skipped = Examined(), {}
+        self._examined.rules = earlier[0].rules
+        share = _Share(self._entries(queue), self._examined, trace.skipped, self._has_patches)
+        self._examined, trace.skipped = earlier
+        return share
 
     def _first_pass(self, document: Document, report: Report) -> Queued:
         variables, is_patch = document.variables(), document.is_patch
         subject = self._subject(document, variables)
         report.objects += 1
+        if subject.namespace is None and document.text.source.is_surely_a_file:
+            self._files.folders.note_file(document.file)
         report.exempt += self._engine.is_exempt(subject)
         if variables:
             self._variables.note_example(document, subject.kind, variables)
@@ -197,8 +206,9 @@ class Check:
         findings = self._judge_patch(subject) if is_patch else self._engine.verdict(subject, self._facts)
         if variables:
             findings = self._variables.certain(findings, subject, variables, self._facts)
-        unjudged = self._examined.rules if is_patch else self._engine.unjudged(subject, self._facts)
-        self._examined.add(subject, unjudged)
+        if self._notes_objects:
+            unjudged = self._examined.rules if is_patch else self._engine.unjudged(subject, self._facts)
+            self._examined.add(subject, unjudged)
         if not findings:
             return []
         entries = self._placed(document, subject, findings)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from webhook.check.definitions import with_definitions_first
 from webhook.check.groups import Groups
-from webhook.check.reader import Removal
+from webhook.check.removal import Removal
 from webhook.check.run import Check, Observer
 from webhook.engine import Engine, Finding, Skipped
 from webhook.kube.api_schemas import BUILT_IN_ONLY, Definitions, TargetApi
@@ -42,6 +42,8 @@ class Judge:
     api: TargetApi = BUILT_IN_ONLY
     # It is given a set's default namespace.
     policies: "Callable[[str | None], PolicyCheck] | None" = None
+    # Only a baseline and --since ask which objects were examined, and by which rules.
+    notes_objects: bool = True
 
     def all(self, sets: Iterable[Neighbours]) -> Report:
         report, obstacles, definitions = Report(), {}, Definitions()
@@ -67,7 +69,15 @@ class Judge:
         namespace = self.namespace_in(neighbours)
         policies = self.policies(namespace) if self.policies else None
         check = Check(
-            self.engine, namespace, self.is_complete, self.stored, bool(obstacle), removed, self.api, policies
+            self.engine,
+            namespace,
+            self.is_complete,
+            self.stored,
+            bool(obstacle),
+            removed,
+            self.api,
+            policies,
+            self.notes_objects,
         )
         groups = Groups(self.group_by, namespace, self.cluster)
         if root is None:

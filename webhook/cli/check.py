@@ -107,8 +107,9 @@ def check(
         raise UsageError("--cluster-policies needs --cluster; add it, or give --policies PATH")
     rendering = Rendering(not no_render, values)
     rendering.refuse_misuse(paths)
+    has_baseline = bool(reporting.baseline or reporting.write_baseline)
     if since is not None:
-        _refuse_beside_since(paths, fix or diff or bool(reporting.baseline or reporting.write_baseline))
+        _refuse_beside_since(paths, fix or diff or has_baseline)
     if fix or diff:
         _refuse_what_cannot_be_fixed(paths, fix, diff)
     atexit.register(gc.freeze)  # Spares a last search for cycles.
@@ -137,7 +138,18 @@ def check(
         from webhook.check.policies import policy_checks
 
         policies = policy_checks(library, cluster, engine.config)
-    judge = Judge(engine, namespace, complete, exclude, reporting.group_by, cluster, stored, api, policies)
+    judge = Judge(
+        engine,
+        namespace,
+        complete,
+        exclude,
+        reporting.group_by,
+        cluster,
+        stored,
+        api,
+        policies,
+        notes_objects=has_baseline or since is not None,
+    )
     rendering = rendering._replace(namespace=namespace, minor=minor)
 
     def run() -> Report:

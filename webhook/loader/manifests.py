@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, BinaryIO
 
 from webhook.errors import Failure
@@ -35,10 +36,9 @@ _PARTS = ("metadata", "spec", "data")
 _LOCAL_CONFIG = "config.kubernetes.io/local-config"
 _MOST_FAILURES = 100
 _BASELINE_START = re.compile(rb'\{\s*"version": *\d+,\s*"scope":')
-# From this many files on, the small ones are read by a second process.
+# From this many files on, a second process helps to read the small ones.
 _MANY_FILES, _SMALL_FILE = 200, 64 << 10
-# Reading takes longer than what the first process does meanwhile, so it reads one in this many itself.
-_KEPT_BACK = 3
+_BATCH = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,34 +70,46 @@ def load_inputs(
         each.path for each in everything if isinstance(each, Input) and each.path != STDIN
     )
     load_one = partial(_load_input, patches, edited)
-    done = 0
-    if len(everything) >= _MANY_FILES:
-        from webhook.loader.ahead import work_ahead
+    if len(everything) < _MANY_FILES:
+        for found in everything:
+            yield from load_one(found, None)
+        return
+    from webhook.loader.ahead import in_batches, work_ahead
 
-        jobs = [None if at % _KEPT_BACK == 0 else found for at, found in enumerate(everything)]
-        with work_ahead(partial(_if_small, load_one), jobs) as results:
-            for loaded in results:
-                yield from load_one(everything[done]) if loaded is None else loaded
-                done += 1
-    for found in everything[done:]:
-        yield from load_one(found)
+    with work_ahead(partial(_load_small, load_one), in_batches(everything, _BATCH)) as results:
+        for found, loaded in zip(everything, chain.from_iterable(results), strict=True):
+            yield from load_one(found, None) if loaded is None else loaded
 
 
-def _if_small(
-    load_one: Callable[[Input | Failure], Iterator[Loaded]], found: Input | Failure | None
-) -> list[Loaded] | None:
+def _load_small(
+    load_one: Callable[[Input | Failure, bytes], Iterator[Loaded]], batch: Sequence[Input | Failure]
+) -> list[list[Loaded] | None]:
+    """All are read before any is parsed, as a system call slows down the code that follows it."""
+    contents = [*map(_content_if_small, batch)]
+    return [
+        None if content is None else [*load_one(found, content)]
+        for found, content in zip(batch, contents, strict=True)
+    ]
+
+
+def _content_if_small(found: Input | Failure) -> bytes | None:
     """None for a stream, which can be read only once, and for a file too large to hold as objects."""
+    if isinstance(found, Failure) or found.path == STDIN or found.passed_over:
+        return None
     with suppress(OSError):
-        if isinstance(found, Input) and found.path != STDIN:
-            status = os.stat(found.path)
-            if stat.S_ISREG(status.st_mode) and status.st_size <= _SMALL_FILE:
-                return [*load_one(found)]
+        status = os.stat(found.path)
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _SMALL_FILE:
+            with open(found.path, "rb", buffering=0) as stream:
+                content = stream.read(status.st_size + 1)
+            if len(content) == status.st_size:  # A file of /proc misstates it.
+                return content
     return None
 
 
 def _load_input(
-    patches: ListedPatches, edited: Mapping[str, bytes] | None, found: Input | Failure
+    patches: ListedPatches, edited: Mapping[str, bytes] | None, found: Input | Failure, content: bytes | None
 ) -> Iterator[Loaded]:
+    """`content` is that of the file, if it has been read already."""
     if isinstance(found, Failure):
         yield found
         return
@@ -107,7 +119,9 @@ def _load_input(
         return
     name = STDIN_NAME if found.path == STDIN else found.path
     try:
-        yield from _load_file(found, name, is_patch, edited)
+        if edited:
+            content = edited.get(os.path.realpath(found.path), content)
+        yield from _load_file(found, name, is_patch, content)
     except OSError as error:
         yield Failure(f"cannot read it: {error.strerror}", name)
     except Unreadable as error:
@@ -131,18 +145,16 @@ def load_output(name: str, content: bytes) -> Iterator[Loaded]:
         yield Failure(error.message, name)
 
 
-def _open(path: str, edited: Mapping[str, bytes] | None) -> BinaryIO:
-    if edited and (content := edited.get(os.path.realpath(path))) is not None:
+def _open(path: str, content: bytes | None) -> BinaryIO:
+    if content is not None:
         return io.BytesIO(content)
     return open(0 if path == STDIN else path, "rb", io.DEFAULT_BUFFER_SIZE, closefd=path != STDIN)
 
 
-def _load_file(
-    found: Input, name: str, is_patch: bool, edited: Mapping[str, bytes] | None
-) -> Iterator[Loaded]:
-    with _open(found.path, edited) as stream:
+def _load_file(found: Input, name: str, is_patch: bool, content: bytes | None) -> Iterator[Loaded]:
+    with _open(found.path, content) as stream:
         try:
-            source = Source(name, stream)
+            source = Source(name, stream, is_surely_a_file=found.in_folder)
         except Unreadable as error:
             if not (found.in_folder and error.message == NOT_TEXT):
                 raise

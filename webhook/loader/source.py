@@ -24,10 +24,22 @@ class Unreadable(Exception):
 
 
 class Source:
-    __slots__ = ("_column", "_line", "_newline", "_offset", "data", "has_dollar", "has_template", "name")
+    __slots__ = (
+        "_column",
+        "_line",
+        "_newline",
+        "_offset",
+        "data",
+        "has_dollar",
+        "has_template",
+        "is_surely_a_file",
+        "name",
+    )
 
-    def __init__(self, name: str, stream: BinaryIO) -> None:
+    def __init__(self, name: str, stream: BinaryIO, is_surely_a_file: bool = False) -> None:
         self.name = name
+        # As opposed to a pipe, or a program's output.
+        self.is_surely_a_file = is_surely_a_file
         self.data = _read_as_utf8(stream)
         self._newline = b"\n" if b"\n" in self.data else b"\r"
         # kubectl ends the last line too, which shows in a block scalar.

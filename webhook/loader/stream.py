@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from itertools import chain
 
 from webhook.loader.json_stream import NotJson, read_json, refuse_leading_comment
 from webhook.loader.source import Unreadable, last_two_lines
@@ -26,6 +27,7 @@ _TEMPLATE_ACTION = re.compile(
 )
 # From this many bytes and documents on, a second process is worth its start.
 _LONG_STREAM, _MANY_DOCUMENTS = 128 << 10, 200
+_BATCH = 16
 UNRENDERED = "this is a template, not yet YAML; render it first, as in `helm template . | draftmark check -`"
 
 
@@ -67,16 +69,23 @@ def trees(data: bytearray) -> Iterator[Tree]:
 
 
 def _simple_documents(data: bytearray, start: int) -> Iterator[tuple[tuple[int, int], Simple | None]]:
-    """Each span, with its object if it is a simple one. A second process reads those of a long stream."""
+    """Each span, with its object if it is a simple one. A second process helps with a long stream."""
     spans = _spans(data, start)
     if len(data) >= _LONG_STREAM and data.count(b"\n---") >= _MANY_DOCUMENTS:
-        from webhook.loader.ahead import work_ahead
+        from webhook.loader.ahead import in_batches, work_ahead
 
-        with work_ahead(partial(read_simple, data), _spans(data, start)) as results:
-            for simple in results:
+        batches = in_batches(_spans_before_a_fault(data, start), _BATCH)
+        with work_ahead(lambda batch: [read_simple(data, span) for span in batch], batches) as results:
+            for simple in chain.from_iterable(results):
                 yield next(spans), simple
     for span in spans:
         yield span, read_simple(data, span)
+
+
+def _spans_before_a_fault(data: bytearray, start: int) -> Iterator[tuple[int, int]]:
+    """For reading ahead: the fault must wait for its turn."""
+    with suppress(Unreadable):
+        yield from _spans(data, start)
 
 
 def _spans(data: bytearray, start: int) -> Iterator[tuple[int, int]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from webhook.check.reader import Removal
+from webhook.check.removal import Removal
 from webhook.kube.discovery import KNOWN_SCOPES
 from webhook.kube.kinds import Kind
 from webhook.kube.values import with_value
