@@ -149,3 +149,25 @@ def test_every_failed_condition_is_told_and_a_gateways_listeners_too(team):
     assert [each["message"] for each in team.causes("gateway/edge")] == [
         'Pending: not ready; NoAddress: no pool; Invalid: listener "web": no certificate'
     ]
+
+
+def test_a_cron_jobs_finding_accounts_for_its_jobs(team):
+    refused = workload(restartPolicy="Never", serviceAccountName="nobody")
+    unplaced = workload(restartPolicy="Never", main={"resources": {"requests": {"cpu": "100"}}})
+    for name, source, rule in (("refused", refused, "pod-reference"), ("unplaced", unplaced, "pod-fit")):
+        spec = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": {"template": source["spec"]["template"]}}}
+        team.create(identify("batch/v1", "CronJob", name) | {"spec": spec})
+        team.plane.kubectl("-n", team.namespace, "create", "job", name, f"--from=cronjob/{name}")
+        said = "FailedCreate" if source is refused else "Unschedulable"
+        wait_until(lambda name=name, said=said: said in team.why(f"cronjob/{name}").stdout, said)
+        assert [each["rule"] for each in team.causes(f"cronjob/{name}")] == [rule]
+
+
+def test_an_operators_object_uses_its_workload(team):
+    (widget,) = team.create(identify("example.com/v1", "Widget", "db"))
+    owner = {"apiVersion": "example.com/v1", "kind": "Widget", "name": "db", "controller": True}
+    made = workload(replicas=0)
+    made["metadata"]["ownerReferences"] = [owner | {"uid": widget["metadata"]["uid"]}]
+    team.create(made, service())
+    users = team.answer("deployment/web")["tree"]["usedBy"]
+    assert sorted(each["kind"] for each in users) == ["Service", "Widget"]

@@ -32,6 +32,8 @@ class _Search:
         self._root = root
         self._rules = {rule.id: rule for rule in rules}
         self._is_faulty: dict[Item, bool] = {}
+        # A Job's CronJob, for one. Rules judge only the template there.
+        self._makers: dict[Item, Item] = {}
         self.causes: dict[Hashable, Cause] = {}
 
     def visit(self, item: Item, parent: Item | None) -> bool:
@@ -39,6 +41,8 @@ class _Search:
         if item in self._is_faulty:
             return self._is_faulty[item]
         self._is_faulty[item] = False  # So that a circle ends.
+        if parent and parent.is_workload and item.is_workload:
+            self._makers[item] = parent
         needed = [need.item for need in item.needs if need.is_required]
         # Pods come last, as a claim beside them may be what they wait for.
         below = [self.visit(each, item) for each in sorted(needed, key=lambda each: each.kind == POD)]
@@ -78,7 +82,7 @@ class _Search:
         return self._rules[finding.rule].harm is not Harm.OWNERS
 
     def _has_cause(self, workload: Item) -> bool:
-        rules = (self._rules[each.rule] for each in workload.findings if self._matters(each, workload))
+        rules = (self._rules[each.rule] for each in self._findings_about(workload))
         return any(rule.harm is Harm.PODS for rule in rules) or self._lacks_a_claim(workload)
 
     def _lacks_a_claim(self, item: Item) -> bool:
@@ -87,7 +91,11 @@ class _Search:
     def _accounts_for(self, item: Item, symptom: Symptom) -> bool:
         if symptom.step is Step.SCHEDULING and self._lacks_a_claim(item):
             return True
-        return any(_foretells(each, symptom) for each in item.findings if self._matters(each, item))
+        return any(_foretells(each, symptom) for each in self._findings_about(item))
+
+    def _findings_about(self, item: Item) -> list[Finding]:
+        own = [each for each in item.findings if self._matters(each, item)]
+        return own + self._findings_about(self._makers[item]) if item in self._makers else own
 
     def _tell(self, key: Hashable, item: Item, whole: Item, message: str, rule: str | None = None) -> None:
         if key not in self.causes:

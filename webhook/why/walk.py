@@ -16,7 +16,7 @@ from webhook.objects.references import Link, Selection
 from webhook.objects.subject import Subject
 from webhook.rules.references.by_labels import namespaces_of
 from webhook.why import pods, status, workloads
-from webhook.why.events import Events
+from webhook.why.events import Events, uid_of
 from webhook.why.model import Item, Need, Step, Symptom, with_likeness
 from webhook.why.reader import ENDPOINT_SLICE, WhyReader
 
@@ -149,6 +149,7 @@ class Walk:
             if owner is not subject:
                 yield owner
                 return
+            yield from self._operators_object(subject)
         labels = facts.wiring(subject).labels
         for kind in sorted(facts.rows.sources(facts.rows.to(subject.kind))):
             # Those of a cluster-scoped kind grow with the whole cluster.
@@ -166,6 +167,18 @@ class Walk:
                     for selection in wiring.selections
                 ):
                     yield other
+
+    def _operators_object(self, subject: Subject) -> Iterator[Subject]:
+        """Its controller, if that is of a custom kind, such as the database that a StatefulSet runs."""
+        owner = subject.controller
+        if owner is None:
+            return
+        kind = Kind.of(owner.api_version, owner.kind)
+        if not is_built_in_group(kind.group):
+            is_namespaced = self._reader.facts(subject).is_namespaced(kind)
+            found = self._reader.get(kind, subject.namespace if is_namespaced else "", owner.name)
+            if isinstance(found, Subject) and uid_of(found) == owner.uid:
+                yield found
 
     # One object.
 
@@ -186,7 +199,9 @@ class Walk:
                 if status.waits_for_an_address(subject):
                     item.state = ", ".join(filter(None, (item.state, "no external address")))
         item.symptoms += status.stuck_deletion(subject, self._reader.now)
-        its_pods = [subject] if subject.kind == POD else made.pods
+        its_pods = [subject] if subject.kind == POD else [*made.pods]
+        for child in made.workloads:  # A CronJob is judged for the pods of its Jobs.
+            its_pods += self._made_by(child).pods
         if any(pods.phase_of(pod) == "Pending" and not pod.spec.get("nodeName") for pod in its_pods):
             self._reader.read_nodes()
         item.findings = self._findings(subject, stands_alone)
