@@ -6,14 +6,20 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from datetime import UTC, datetime
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import click
 import pytest
 
 from hack import ROOT
 from tests.check.samples import CLAMPED, DENIED, JOB
 from tests.objects import draftmark, job
+from webhook.engine import Finding
+from webhook.output import text_report
+from webhook.output.report import Audited, Entry, Report
+from webhook.rules.model import Mode
 
 FORMATS = ("text", "json", "sarif", "junit", "html", "markdown")
 HOSTILE = 'a\x1b[2J\x00\x07\x7f\x9b\r\n\u202e\uffff<&"]]>[link](x)é'
@@ -52,6 +58,33 @@ def test_text(check, files):
         "field-type              1",
         "job-parallelism         1",
     ]
+
+
+def audit_text(*places):
+    entries = [
+        Entry(Finding(rule, Mode.WARN, ("spec",), "it is wrong", "mend it"), "v1", "Pod", namespace, "a")
+        for rule, namespace in places
+    ]
+    report = Report(len(entries), entries, audited=Audited("", "https://127.0.0.1", datetime.now(UTC)))
+    return click.unstyle("".join(text_report.render(report, "deny"))).split("\n\n")[1:]
+
+
+def test_an_audit_counts_by_rule_and_namespace_in_one_table():
+    counts, totals = audit_text(("a-rule", ""), ("b-rule", "etl"), ("b-rule", "shop"), ("b-rule", "shop"))
+    assert counts.splitlines() == [
+        "RULE    NAMESPACE  FINDINGS",
+        "b-rule  (all)             3",
+        "b-rule  shop              2",
+        "b-rule  etl               1",
+        "a-rule  (cluster)         1",
+    ]
+    assert totals.endswith("Checked 4 objects: 4 warn.\n")
+
+
+def test_a_long_audit_ends_with_the_counts_by_rule():
+    counts, _, by_rule = audit_text(*(("a-rule", f"team-{n}") for n in range(30)))
+    assert len(counts.splitlines()) == 32
+    assert by_rule.split() == ["RULE", "FINDINGS", "a-rule", "30"]
 
 
 def test_a_secrets_lines_are_not_shown(check):

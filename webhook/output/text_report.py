@@ -1,6 +1,5 @@
 """A report for people."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import click
@@ -12,6 +11,8 @@ from webhook.rules.model import Mode
 from webhook.text import plain, printable
 
 _COLOURS = {Mode.DENY: "red", Mode.WARN: "yellow", Mode.FIX: "cyan"}
+# An audit's table that is longer than this scrolls away, so the counts by rule follow on their own.
+_SCREEN_ROWS = 20
 
 
 def render(report: Report, fail_on: str) -> Iterator[str]:
@@ -20,14 +21,15 @@ def render(report: Report, fail_on: str) -> Iterator[str]:
     yield from map(_excepted, report.excepted)
     for failure in report.errors:
         yield f"{click.style('error', fg='red', bold=True)} {failure}\n"
-    if stored := [entry for entry in report.findings if entry.position is None]:
-        yield from _by_rule_and_namespace(stored)
-    if report.errors or report.excepted or stored:
+    by_namespace = _rows_by_namespace(report) if report.audited else []
+    if by_namespace:
+        yield from _counts([("RULE", "NAMESPACE", "FINDINGS"), *by_namespace])
+    if report.errors or report.excepted or any(entry.position is None for entry in report.findings):
         yield "\n"
     yield from (f"{line}\n" for line in _ending(report))
     for unused in report.unused_exceptions:
         yield f"Unused: {unused}\n"
-    if report.findings:
+    if report.findings and (not report.audited or len(by_namespace) > _SCREEN_ROWS):
         rows = [(tally.name, f"{len(tally.entries):,}") for tally in summary.by_rule(report)]
         yield from _counts([("RULE", "FINDINGS"), *rows])
     if report.policies:
@@ -76,11 +78,15 @@ def _excepted(entry: Entry) -> str:
     return f"{click.style(text, dim=True)}\n"
 
 
-def _by_rule_and_namespace(stored: list[Entry]) -> Iterator[str]:
-    counts = Counter((entry.finding.rule, plain(entry.namespace) or "(cluster)") for entry in stored)
-    return _counts(
-        [("RULE", "NAMESPACE", "FINDINGS"), *((*key, f"{n:,}") for key, n in sorted(counts.items()))]
-    )
+def _rows_by_namespace(report: Report) -> list[tuple[str, ...]]:
+    """A rule that has findings in several namespaces starts with their sum."""
+    rows: list[tuple[str, ...]] = []
+    for rule in summary.by_rule(report):
+        namespaces = summary.tallies(rule.entries, lambda entry: plain(entry.namespace) or "(cluster)")
+        if len(namespaces) > 1:
+            rows.append((rule.name, "(all)", f"{len(rule.entries):,}"))
+        rows += ((rule.name, each.name, f"{len(each.entries):,}") for each in namespaces)
+    return rows
 
 
 def _counts(rows: list[tuple[str, ...]]) -> Iterator[str]:
