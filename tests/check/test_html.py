@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -16,7 +17,7 @@ from tests.objects import job
 from webhook.engine import Finding
 from webhook.kube.kinds import POD
 from webhook.output import html_report
-from webhook.output.report import Entry, Report
+from webhook.output.report import Comparison, Entry, Report
 from webhook.rules.model import Mode, Related
 
 ENTRY = Entry(Finding("field-type", Mode.DENY, ("spec",), "it is wrong", "mend it"), "v1", "Pod", "", "")
@@ -190,6 +191,24 @@ def test_a_findings_link_survives_the_next_run(page, tmp_path):
     assert len(visible(page, ".item")) == 100
 
 
+def test_back_from_a_findings_link_returns_to_its_place_in_the_list(page, tmp_path):
+    page.open(write_many(tmp_path, 250))
+    click(page, ".more")
+    page.evaluate("window.link = document.querySelectorAll('h4 a')[150]; link.scrollIntoView()")
+    after_navigating(page, "link.click()")
+    after_navigating(page, "history.back()")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert len(visible(page, ".item")) == 200
+    assert edge(page, "#filter", "bottom") < page.evaluate("link.getBoundingClientRect().top") < 700
+
+
+def test_a_run_with_since_speaks_of_its_ref_and_not_of_a_baseline(page, tmp_path):
+    comparison = Comparison(2, [], [], Counter())
+    page.open(write(tmp_path, [replace(ENTRY, is_worse=True)], comparison=comparison, since="origin/main"))
+    assert visible(page, ".tag") == ["worse than at origin/main"]
+    assert visible(page, ".tile")[3:] == ["Mended 0 since origin/main", "Already there 2 known, not listed"]
+
+
 def test_a_search_can_leave_out_a_longer_name(page, tmp_path):
     url = write(tmp_path, [replace(ENTRY, namespace="billing", name=name) for name in ("api", "api-v2")])
     page.open(url)
@@ -254,6 +273,9 @@ def test_the_link_of_a_team_with_no_findings_shows_none(page, sample):
     page.open(f"{sample}#group=spotless")
     assert visible(page, "h1") == ["No new findings"]
     assert visible(page, "#findings .empty, #findings .item") == ["Nothing here matches the filter."]
+    assert "or the link is misspelt" in visible(page, ".notice")[0]
+    after_navigating(page, "location.hash = 'group=identity'")
+    assert visible(page, ".notice") == []
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -119,6 +119,8 @@ def test_a_worse_fault(check):
     commit()
     check.write("job.yaml", JOB.replace("parallelism: 3", "parallelism: 50"))
     assert [each.get("worse") for each in since(check)["findings"]] == [True]
+    for output in ("text", "markdown"):
+        assert "worse than at HEAD" in check.run(".", "--since", "HEAD", "-o", output).stdout
 
 
 def test_moving_things_is_nothing_new(check):

@@ -57,7 +57,7 @@ def _findings(report: Report, room: int) -> str:
     by_heading: dict[str, list[str]] = {}
     for entry in gravest_first:
         group = f": {_code(summary.group_of(report, entry))}" if report.group_by else ""
-        heading, item = f"\n### {title}{group}\n\n", _finding(entry)
+        heading, item = f"\n### {title}{group}\n\n", _finding(report, entry)
         room -= len(item) + (0 if heading in by_heading else len(heading))
         if room < 0:
             break
@@ -67,9 +67,9 @@ def _findings(report: Report, room: int) -> str:
     return text + _left_out(len(gravest_first) - shown)
 
 
-def _finding(entry: Entry) -> str:
+def _finding(report: Report, entry: Entry) -> str:
     finding = entry.finding
-    worse = ", worse than in the baseline" if entry.is_worse else ""
+    worse = f", {_text(summary.worse_text(report))}" if entry.is_worse else ""
     lines = [
         f"- **{finding.outcome}** {_subject(entry)}{worse}",
         f"{_code(format_path(finding.path))}: {_text(summary.fault_text(entry))}",

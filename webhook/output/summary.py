@@ -88,6 +88,10 @@ def excuse_text(entry: Entry) -> str:
     return printable(excuse.reason) + (f" (until {excuse.until})" if excuse.until else "")
 
 
+def worse_text(report: Report) -> str:
+    return f"worse than at {plain(report.since)}" if report.since else "worse than in the baseline"
+
+
 def totals(report: Report) -> str:
     """As in `Checked 9 objects: 1 deny, 2 excepted.`"""
     outcomes, comparison = outcomes_of(report.findings), report.comparison

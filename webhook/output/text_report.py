@@ -17,7 +17,7 @@ _SCREEN_ROWS = 20
 
 def render(report: Report, fail_on: str) -> Iterator[str]:
     """With colour codes, for the writer to keep or strip."""
-    yield from map(_entry, report.findings)
+    yield from (_entry(report, entry) for entry in report.findings)
     yield from map(_excepted, report.excepted)
     for failure in report.errors:
         yield f"{click.style('error', fg='red', bold=True)} {failure}\n"
@@ -58,9 +58,9 @@ def _ending(report: Report) -> list[str]:
     return [line for line in lines if line]
 
 
-def _entry(entry: Entry) -> str:
+def _entry(report: Report, entry: Entry) -> str:
     outcome = click.style(entry.finding.outcome, fg=_COLOURS[entry.finding.outcome], bold=True)
-    worse = " (worse than in the baseline)" if entry.is_worse else ""
+    worse = f" ({summary.worse_text(report)})" if entry.is_worse else ""
     text = f"{outcome} {entry.title}: {printable(str(entry.finding))}{worse}\n"
     if (position := entry.position) is None:
         return text

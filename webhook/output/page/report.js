@@ -39,6 +39,16 @@ class Listing {
     next.focus();
   }
 
+  // Shows as many pages as it takes.
+  reveal(finding) {
+    const index = this.matching.findIndex((item) => item.finding === finding);
+    if (index < 0) return;
+    this.limit = (Math.floor(index / this.pageSize) + 1) * this.pageSize;
+    this.draw();
+    this.matching[index].element.focus();
+    this.matching[index].element.scrollIntoView({ block: "center" });
+  }
+
   // What does not match is hidden. What is past the limit is hidden on screen only, so that it prints.
   draw() {
     this.matching = [];
@@ -102,6 +112,7 @@ class Overview {
     name.textContent = name.title = group;
     byId("whose").hidden = byId("whole-run").hidden = !group;
     byId("group-chart").hidden = Boolean(group);
+    byId("unknown-group").hidden = !group || this.templates.has(group);
     document.title = group ? `${group}: ${byId("headline").textContent}` : this.title;
   }
 }
@@ -120,7 +131,10 @@ class Filter {
 
   restore() {
     const stored = new URLSearchParams(location.hash.slice(1));
+    const linked = this.wanted.finding;
     this.show(Object.fromEntries(FIELDS.map((field) => [field, stored.get(field) ?? ""])));
+    // Back from a finding's link: the browser cannot keep the reader's place in a list that was hidden.
+    if (linked && !this.wanted.finding) for (const listing of this.listings) listing.reveal(linked);
   }
 
   // Back undoes a choice, but not each letter typed.
