@@ -49,12 +49,17 @@ def rewrite(expression: str, variables: Mapping[str, Rewritten], is_installed: b
 
 
 def with_variables(expression: Rewritten, variables: Mapping[str, Rewritten]) -> Rewritten:
-    """Whole in itself. `cel.bind` is lazy, as Kubernetes' variables are."""
+    """Whole in itself. `cel.bind` is lazy, as Kubernetes' variables are. It is safe before any loop."""
     source = expression.source
     for name in reversed([*variables]):
         if name in expression.variables:
             source = f"cel.bind(variables_{name}, {variables[name].source}, {source})"
     return expression._replace(source=source)
+
+
+def may_follow_a_loop(source: str) -> bool:
+    """Whether it does without `cel.bind`, which `_with_value` explains. `sortBy` is made of one."""
+    return "cel.bind" not in source and "sortBy" not in source
 
 
 def without_namespace(condition: Rewritten) -> Rewritten:
@@ -110,7 +115,7 @@ class _Rewriter:
         first, second, third, *_ = *ahead, "", "", ""
         if name in ("int", "uint", "double") and _is_call(first):  # The library passes over spaces.
             checked = "type(k8s_value) == string ? dyn(k8s_unpadded(k8s_value)) : k8s_value"
-            return f"{name}(cel.bind(k8s_value, dyn({self.sequence(_inside(first))}), {checked}))", 2
+            return f"{name}({_with_value(self.sequence(_inside(first)), checked)})", 2
         if name == "has" and _inside(first)[:2] == ["variables", "."] and len(_inside(first)) in (3, 5):
             return self._presence(_inside(first)), 2
         if name in self._shadowed:
@@ -160,10 +165,19 @@ class _Rewriter:
         arguments, receiver = self.sequence(inside, may_mix_types=name == "format"), " ".join(operand)
         if name == "orValue" and ".?" not in operand:  # The server takes it on a plain value too.
             either = f"type(k8s_value) == optional_type ? k8s_value.orValue(dyn({arguments})) : k8s_value"
-            return [f"cel.bind(k8s_value, dyn({receiver}), {either})"]
+            return [_with_value(receiver, either)]
+        if name in ("optMap", "optFlatMap"):  # The library makes these of `cel.bind`.
+            mapped = f"[k8s_value.value()].map({arguments})[0]"
+            present = f"optional.of({mapped})" if name == "optMap" else mapped
+            return [_with_value(receiver, f"k8s_value.hasValue() ? {present} : optional.none()")]
         if name == "validate":
             return [f"optional.ofNonZeroValue({receiver}.k8s_validate({arguments}))"]
         return [*operand, f".{'k8s_' * (name in _REPLACED)}{name}({arguments})"]
+
+
+def _with_value(value: str, body: str) -> str:
+    """After an `all` or `exists` that ends early, the library's `cel.bind` takes that loop's item instead."""
+    return f"[dyn({value})].map(k8s_value, {body})[0]"
 
 
 def _is_call(node: Node) -> bool:
