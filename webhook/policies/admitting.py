@@ -11,7 +11,7 @@ from webhook.kube.paths import Path, format_path
 from webhook.kube.selectors import selects
 from webhook.kube.variables import is_variable
 from webhook.policies.cel.dialect import NAMESPACE_NAME
-from webhook.policies.cel.protocol import Job, Outcomes
+from webhook.policies.cel.protocol import NO_PARAMS, Checks, Job, Outcomes
 from webhook.policies.library import Library
 from webhook.policies.matching import Match
 from webhook.policies.model import Binding, Policy
@@ -23,7 +23,7 @@ from webhook.text import plain, quote
 # The library cuts a string at a NUL. This sorts, counts and matches classes in the same way.
 _STAND_IN = rb"\u0001"
 _HAS_NUL = "the object has a NUL character, at which the CEL library cuts a string"
-_NO_PARAMS = (b"null",)
+_NO_PARAMS = (NO_PARAMS,)
 _NO_LABELS = "its namespace's labels are unknown; add the Namespace to --policies, or use a cluster"
 _NO_NAMESPACE = "it depends on the object's namespace, which is unknown; give -n"
 
@@ -67,6 +67,7 @@ class Admission:
         self.candidates = lru_cache(maxsize=None)(self._candidates)
         self._blinded = lru_cache(maxsize=256)(self._blinded_by)
         self._reads_namespace_object = any(each.reads_namespace_object for each in library.policies)
+        self._reads_request = any(each.reads_request for each in library.policies)
 
     def submit(self, request: Request, candidates: Sequence[Candidate], verdicts: Verdicts) -> None:
         """It adds to `verdicts`, which are whole once the library's evaluator has finished."""
@@ -99,7 +100,7 @@ class Admission:
                     checks.remove(check)
                     add_verdict(verdicts, check[0], Verdict(doubt=_HAS_NUL))
                 inputs = b"\\\\".join(part.replace(NUL, _STAND_IN) for part in inputs.split(b"\\\\"))
-            job = Job(inputs, [(policy.number, params) for policy, _, params in checks])
+            job = Job(inputs, _shared(tuple([(policy.number, params) for policy, _, params in checks])))
             self._library.evaluator.submit(job, partial(_note, checks, request.template, verdicts))
         except Doubt as doubt:
             for policy, _, _ in checks:
@@ -189,7 +190,9 @@ class Admission:
         return ()
 
     def _inputs(self, request: Request) -> bytes:
-        inputs: dict[str, object] = {"object": request.body, "request": request.attributes()}
+        inputs: dict[str, object] = {"object": request.body}
+        if self._reads_request:
+            inputs["request"] = request.attributes()
         if not request.resource.namespaced:
             inputs |= {"namespaceObject": None, NAMESPACE_NAME: None}
         elif self._reads_namespace_object and request.namespace and not is_variable(request.namespace):
@@ -197,6 +200,12 @@ class Admission:
             if namespace := self._surroundings.namespace(request.namespace):
                 inputs["namespaceObject"] = namespace
         return as_json(inputs, "the object")
+
+
+@lru_cache(maxsize=64)
+def _shared(checks: Checks) -> Checks:
+    """One object for equal ones, which a batch then holds only once."""
+    return checks
 
 
 def add_verdict(verdicts: Verdicts, policy: Policy, verdict: Verdict) -> None:

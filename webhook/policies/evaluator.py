@@ -114,7 +114,7 @@ class Evaluator:
         """After a batch has ended the worker, this finds the check that did it."""
         outcomes = {}
         for position, (number, params) in enumerate(job.checks):
-            answers = self._ask([Job(job.inputs, [(number, params)])])
+            answers = self._ask([Job(job.inputs, ((number, params),))])
             if answers is None:
                 outcomes[position] = _TOO_COSTLY
                 self._endings[number] += 1

@@ -90,7 +90,7 @@ class Judging(Generic[_Place]):
         self._held.append((held, place))
         if subject.kind != POD and subject.kind in self._config.workload_kinds:
             self._workloads.setdefault((subject.namespace, subject.kind, subject.name), []).append(held)
-        if self._config.exempt.cover(subject):
+        if self._is_exempt(subject):
             return
         about_pods = self._about_pods if with_pods and self.is_about_pods_of(subject.kind) else []
         if candidates:  # A policy about everything has had its say on the workload itself.
@@ -120,7 +120,7 @@ class Judging(Generic[_Place]):
             subject, findings = held.subject, []
             modes = {mode: each.find(subject, facts, False) for mode, each in self._settings.items()}
             off = modes[Mode.DENY].off
-            unjudged = set(ids if self._config.exempt.cover(subject) else off)
+            unjudged = set(ids if self._is_exempt(subject) else off)
             for policy, verdict in self._own_verdicts(held).items():
                 if off and policy.id in off:
                     continue
@@ -145,6 +145,9 @@ class Judging(Generic[_Place]):
                 report.skipped.append(Skipped(rule.id, "off in the config"))
         noted = (Skipped(*each) for each in facts.trace.skipped if each[0] in ids or each[0] == "*")
         report.skipped = [*dict.fromkeys((*report.skipped, *self._library.skipped, *self._skipped(), *noted))]
+
+    def _is_exempt(self, subject: Subject) -> bool:
+        return bool(self._config.exempt) and self._config.exempt.cover(subject)
 
     def _own_verdicts(self, held: _Held) -> Verdicts:
         """Less those of a workload above it. A pod counts only for a fault that its template lacks."""

@@ -27,6 +27,7 @@ _FIELD = re.compile(r"\b(object|variables)((?:\.\??[A-Za-z_]\w*\b(?!\())+)")
 _METADATA = re.compile(
     r"(?<!namespaceObject\.)(?<!params\.)\bmetadata\b(?!\))(?:\.\??(\w+))?|\brequest\.\??(namespace|name)\b"
 )
+_REQUEST = re.compile(r"\brequest\b")
 _CHARACTER_CODE = re.compile(r"\\(x\{?0|u000|U0000000|0)|[\x00\x01]|\bbytes\b")
 _RULE_LISTS = ("apiGroups", "apiVersions", "operations", "resources")
 _OPERATIONS = ("*", "CREATE", "UPDATE", "DELETE", "CONNECT")
@@ -75,6 +76,7 @@ class Policy:
     # The words of the expressions that decide. A policy reads no field that it does not name.
     words: frozenset[str]
     reads_namespace_object: bool
+    reads_request: bool
     # An expression names a low character by its code, as in "\\x00".
     has_character_codes: bool
     bindings: list[Binding] = field(default_factory=list)
@@ -127,6 +129,7 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
         spec.get("failurePolicy") == "Ignore",
         _words(deciding),
         any("namespaceObject" in str(spec.get(key)) for key in ("variables", "validations")),
+        any(_REQUEST.search(each.rewritten.source) for each in program.expressions()),
         _CHARACTER_CODE.search(deciding) is not None,
     )
 

@@ -1,5 +1,6 @@
 """The other objects that a verdict rests on: Namespaces, parameters and CRDs. Files go before a cluster."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -39,6 +40,7 @@ class Surroundings:
         self._crds: dict[Kind, Object] = {}
         self._namespaces: dict[str, Object | None] = {}
         self._parameters: dict[tuple[int, str | None], list[bytes]] = {}
+        self.resource = lru_cache(maxsize=256)(self._resource)
         for subject in library.parameters:
             self.add(subject)
 
@@ -56,7 +58,7 @@ class Surroundings:
             each for each in catalog.named(kind.name) if each.group_kind == kind
         ]
 
-    def resource(self, api_version: str, name: str) -> Resource:
+    def _resource(self, api_version: str, name: str) -> Resource:
         kind = Kind.of(api_version, name)
         guess = Resource(api_version, name, kind.plural, KNOWN_SCOPES.get(kind, True))
         return next(iter(self.versions(kind)), guess)._replace(api_version=api_version)
@@ -130,6 +132,7 @@ class Surroundings:
         kind = Kind(text(spec.get("group")), text(dig(spec, "names", "kind")))
         plural, is_namespaced = text(dig(spec, "names", "plural")), spec.get("scope") != "Cluster"
         if not is_built_in_group(kind.group):
+            self.resource.cache_clear()
             self._crds[kind] = spec
             self._defined[kind] = [
                 Resource(f"{kind.group}/{text(version.get('name'))}", kind.name, plural, is_namespaced)

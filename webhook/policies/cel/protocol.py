@@ -24,12 +24,23 @@ class Program(NamedTuple):
     # Each with the expression of its message.
     validations: Sequence[tuple[Expression, Expression | None]]
 
+    def expressions(self) -> list[Expression]:
+        return [
+            *self.variables,
+            *self.conditions,
+            *(each for pair in self.validations for each in pair if each),
+        ]
+
+
+NO_PARAMS = b"null"
+# For each, the number of a program and the JSON of its parameters.
+Checks = tuple[tuple[int, bytes], ...]
+
 
 class Job(NamedTuple):
     # JSON of the object, the request and what is known of the namespace, by the names that CEL has for them.
     inputs: bytes
-    # The number of a program, and the JSON of its parameters.
-    checks: Sequence[tuple[int, bytes]]
+    checks: Checks
 
 
 class Outcome(NamedTuple):

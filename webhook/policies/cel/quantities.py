@@ -1,6 +1,7 @@
 """Kubernetes' quantity functions. Python cannot make an opaque value, so a quantity is a map."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from webhook.kube.quantity import NANO, parse_quantity
@@ -16,6 +17,7 @@ def _made(nanos: int, is_integer: bool) -> _Quantity:
     return {"nanos": str(nanos), "form": 1 if is_integer else 1.0}
 
 
+@lru_cache(maxsize=1024)
 def _parse(written: str) -> _Quantity:
     if not (written and (parts := _PARTS.fullmatch(written))):
         raise ValueError("it is no quantity")

@@ -1,6 +1,8 @@
 """Compiling and evaluating a policy's expressions with the library."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -66,6 +68,9 @@ class Compiled:
             _compile(variable)
         self._conditions = [*map(_compile, program.conditions)]
         self._validations = [(_compile(test), text and _compile(text)) for test, text in program.validations]
+        tests = [*program.conditions, *(test for test, _ in program.validations)]
+        # It is true only where `run` gives PASSED.
+        self.all_tests = " && ".join(f"({each.rewritten.source})" for each in tests)
 
     def run(self, values: cel.Activation) -> Outcome:
         doubt = ""
@@ -85,6 +90,27 @@ class Compiled:
             elif answer is not True:
                 doubt = doubt or f"validations[{number}]: {answer}"
         return Outcome(tuple(failed), doubt) if failed or doubt else PASSED
+
+
+class Together:
+    """Several programs in one call of the library. For a short one, the call takes longer than the work."""
+
+    def __init__(self, programs: Mapping[int, Compiled]) -> None:
+        self._keys = [*programs]
+        self._answers: cel.Expression | None = None
+        with suppress(RuntimeError):
+            self._answers = _environment().compile(
+                f"[{', '.join(each.all_tests for each in programs.values())}]"
+            )
+
+    def passing(self, values: cel.Activation) -> set[int]:
+        """The keys of those that surely pass. One error hides all the answers."""
+        with suppress(RuntimeError):
+            if self._answers and (result := self._answers.eval(values)).type() != _ERROR:
+                return {
+                    key for key, each in zip(self._keys, result.value(), strict=True) if each.value() is True
+                }
+        return set()
 
 
 def _compile(expression: Expression) -> _Compiled:
