@@ -1,6 +1,6 @@
 image:
   repository: draftmark
-  # Empty: the chart's appVersion.
+  # A string. Empty: the chart's appVersion.
   tag: ""
   # sha256:..., used in place of the tag.
   digest: ""
@@ -18,7 +18,7 @@ resources:
   # Allow 256Mi for each worker, and 128Mi more.
   limits: {memory: 640Mi}
 
-# The pod's port, which the control plane must be able to reach. The Service's stays 8443.
+# The pod's port, from 1024, which the control plane must be able to reach. The Service's stays 8443.
 port: 8443
 # For a control plane that has no route to pod addresses. Each replica then needs a node of its own.
 hostNetwork: false
@@ -36,6 +36,7 @@ events: true
 # Fail refuses a write that needs a verdict while no replica answers.
 failurePolicy: Ignore
 timeoutSeconds: 3
+# Exact names, and your list replaces this one.
 # The release's own namespace is always added, so that the webhook can never block its own repair.
 excludedNamespaces: [kube-system, kube-node-lease]
 # On both webhook configurations. This one keeps AKS from editing them.
@@ -59,6 +60,7 @@ clientCA:
   key: ca.crt
 
 networkPolicy:
+  # Let in only the peers under `from`. Not with hostNetwork.
   enabled: false
   # As in a NetworkPolicy: the control plane, and Prometheus if it scrapes the webhook.
   from: []

@@ -1,4 +1,4 @@
-"""The examples and the table in docs/install.md."""
+"""The examples and the values in docs/install.md."""
 
 import os
 import re
@@ -26,14 +26,10 @@ def test_the_kustomization_combines_the_overlays_as_the_chart_does(chart, kustom
     assert built == chart(image=image, config=config, failurePolicy="Fail", **switches)
 
 
-def test_the_table_names_only_values_that_exist():
+def test_the_values_to_look_at_first_exist():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
-    nested = "image namedResources flowSchema clientCA networkPolicy monitoring certManager audit"
-    groups = {name: values.pop(name) for name in nested.split()}
-    names = {*values, *(f"{group}.{name}" for group, inner in groups.items() for name in inner)}
-    table = PAGE.partition("| Value |")[2].partition("\n\n")[0]
-    cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
-    assert cells and {name.strip("`") for cell in cells for name in cell.split(", ")} <= names
+    names = re.findall(r"`(.*?)`", PAGE.partition("Look first at")[2].partition("\n\n")[0])
+    assert names and set(names) <= set(values)
 
 
 def test_the_line_for_bash_completes_a_command():

@@ -29,7 +29,10 @@ _MOST_RETURNS = 10
 
 
 def name_of(finding: Finding, subject: Subject, reported_kinds: Collection[Kind], nth: int) -> str:
-    """`nth` tells apart an object's faults that have the same key."""
+    """The same in every replica. The API server refuses a second Event of one name, so they need no leader.
+
+    `nth` tells apart an object's faults that have the same key.
+    """
     # The rule finds two overlapping budgets from either one, and that is one fault.
     peers = {(each.kind, each.name) for each in finding.related if each.kind in reported_kinds}
     parties = sorted({(subject.kind, subject.name), *peers}) if peers else uid_of(subject)

@@ -48,7 +48,7 @@ class Credentials:
     in_cluster: bool = False
 
     def connect(self) -> Connection:
-        """Makes no request of the cluster."""
+        """Makes no request of the cluster. The connection stays with the context that it begins with."""
         with self._explained():
             if self.in_cluster:
                 context, user, (route, login) = "", User(), _of_the_pod()
