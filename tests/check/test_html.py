@@ -17,7 +17,7 @@ from tests.objects import job
 from webhook.engine import Finding
 from webhook.kube.kinds import POD
 from webhook.output import html_report
-from webhook.output.report import Comparison, Entry, Report
+from webhook.output.report import Comparison, Entry, PolicyTally, Report
 from webhook.rules.model import Mode, Related
 
 ENTRY = Entry(Finding("field-type", Mode.DENY, ("spec",), "it is wrong", "mend it"), "v1", "Pod", "", "")
@@ -206,7 +206,7 @@ def test_a_run_with_since_speaks_of_its_ref_and_not_of_a_baseline(page, tmp_path
     comparison = Comparison(2, [], [], Counter())
     page.open(write(tmp_path, [replace(ENTRY, is_worse=True)], comparison=comparison, since="origin/main"))
     assert visible(page, ".tag") == ["worse than at origin/main"]
-    assert visible(page, ".tile")[3:] == ["Mended 0 since origin/main", "Already there 2 known, not listed"]
+    assert visible(page, ".tile")[3:] == ["Mended 0 since origin/main", "Older 2 known, not listed"]
 
 
 def test_a_search_can_leave_out_a_longer_name(page, tmp_path):
@@ -284,6 +284,16 @@ def test_it_is_legible_on_a_phone(page, sample, scheme):
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.evaluate(CONTRAST) >= 4.5
     assert page.evaluate("light(behind(document.body)) < 0.5") is (scheme == "dark")
+
+
+def test_a_phone_breaks_no_count_of_a_policy_and_cuts_no_usual_label(page, tmp_path):
+    policies = {"pinned": PolicyTally("pinned", passed=12_000, failed=1_345)}
+    url = write(tmp_path, [replace(ENTRY, namespace="shop")], policies=policies)
+    page.open(f"{url}#group=shop", width=320)
+    assert visible(page, "#policies .status, #policies td")[:2] == ["Objects in the whole run", "13,345"]
+    assert edge(page, "#policies td", "height") < 45
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.evaluate("const e = document.querySelector('#whose span'); e.scrollWidth <= e.clientWidth")
 
 
 def test_names_and_values_stay_text(page, check):
