@@ -123,11 +123,12 @@ def test_pods_that_never_end_hang_a_drain(team, monkeypatch):
 
     silent = {"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}
     team.api.patch(stored, {"status": {"conditions": [silent]}}, "status").check()
-    (cause,) = team.causes(f"node/{name}")
-    assert cause["kind"] == "Node" and "out-of-service" in cause["message"]
+    answer = team.answer(f"node/{name}")
+    assert "out-of-service" in str(answer["tree"])
+    assert [each["kind"] for each in answer["causes"]] == ["Pod"]
     taint = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
     team.api.patch(stored, {"spec": {"taints": [taint]}}).check()
-    assert "Node" not in [each["kind"] for each in team.causes(f"node/{name}")]
+    assert "out-of-service" not in str(team.answer(f"node/{name}"))
 
 
 @pytest.mark.soak

@@ -19,6 +19,13 @@ from webhook.why.reader import WhyReader
 _MOST_DISRUPTED = 2_000
 # With this taint, pods are deleted without a word from the kubelet.
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+# The eviction API refuses nothing for it, so it is no cause until a deletion is overdue.
+_SILENT = Symptom(
+    Step.SUMMARY,
+    "",
+    "its kubelet does not answer, so evicted pods will not end; bring the node back or, once it is shut "
+    f"down, taint it {_OUT_OF_SERVICE}:NoExecute",
+)
 
 
 class Refusal(Enum):
@@ -55,7 +62,10 @@ class Drain:
 
     def obstacles(self, node: Item, stored: Subject | None, on_node: Sequence[Subject]) -> list[Cause]:
         """It also puts the budgets and the pods below the node. `stored` is None if it cannot be read."""
-        causes = self._never_ending(node, stored, [pod for pod in on_node if not _is_left_alone(pod)])
+        drained = [pod for pod in on_node if not _is_left_alone(pod)]
+        causes = self._overdue(drained)
+        if stored is not None and _is_silent(stored) and not all(map(pods.is_finished, drained)):
+            node.symptoms.append(_SILENT)
         budgets: dict[tuple[str, str], Subject] = {}
         covered: dict[tuple[str, str], list[Subject]] = defaultdict(list)
         others: dict[str, list[Subject]] = defaultdict(list)
@@ -73,26 +83,15 @@ class Drain:
         node.needs += [Need(Item.of(alike[0], len(alike), fate)) for fate, alike in sorted(others.items())]
         return causes
 
-    def _never_ending(self, node: Item, stored: Subject | None, drained: Sequence[Subject]) -> list[Cause]:
+    def _overdue(self, drained: Sequence[Subject]) -> list[Cause]:
         """A drain waits until each pod that it evicts is gone."""
-        causes = []
-        running = sum(not pods.is_finished(pod) for pod in drained)
-        is_silent = stored is not None and _is_silent(stored)
-        if is_silent and running:
-            message = (
-                f"its kubelet does not answer, so the drain would wait forever for {counted(running, 'pod')} "
-                f"to end; bring the node back or, once it is shut down, taint it {_OUT_OF_SERVICE}:NoExecute"
-            )
-            causes.append(Cause(node, message))
         alike: dict[Hashable, Cause] = {}
         for pod in drained:
             finalizers = items(dig(pod.body, "metadata", "finalizers"))
-            for symptom in (
-                status.stuck_deletion(pod, self._reader.now) if finalizers or not is_silent else ()
-            ):
+            for symptom in status.stuck_deletion(pod, self._reader.now):
                 cause = Cause(Item.of(pod), f"the drain waits for it to end, but {symptom}", count=0)
                 alike.setdefault((pod.namespace, *finalizers), cause).count += 1
-        return [*causes, *alike.values()]
+        return [*alike.values()]
 
     def _budgets_of(self, pod: Subject) -> Sequence[Subject]:
         where = Selecting(read_labels(dig(pod.body, "metadata", "labels")))
