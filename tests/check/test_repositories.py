@@ -22,7 +22,7 @@ capacity:
   nodes: [{name: small, allocatable: {cpu: 4, memory: 8Gi}, taints: [{key: a, effect: NoSchedule}]}]
 """
 HEAD = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n"
-AS_LARGE_FILE = f"# {'x' * 70_000}\n{DENIED}"
+AS_LARGE_FILE = f"# {'x' * (1 << 20)}\n{DENIED}"
 REPOSITORY = {
     ".devcontainer/devcontainer.json": '{\n// apiVersion\n"image": "a"}',
     ".drone.yml": "kind: pipeline\nsteps: []\n",

@@ -85,7 +85,7 @@ class Document:
         """Whether it only amends another object, so that an absent field means nothing."""
         if self.text.locator:
             return False
-        return self.text.is_listed_patch or looks_like_a_patch(self.body, self.text.source.has_dollar)
+        return self.text.is_listed_patch or looks_like_a_patch(self.body, self.text.source.has_directive)
 
     @property
     def template(self) -> str:

@@ -11,6 +11,11 @@ PATCH_FIELDS = ("patches", "patchesStrategicMerge", "patchesJson6902")
 CONTENT_HASH = re.compile(r"-[245-9bcdfghkmt]{10}$")
 _NEED_A_SELECTOR = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
 _DIRECTIVES = ("$patch", "$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList")
+_WRITTEN_DIRECTIVE = re.compile("|".join(map(re.escape, _DIRECTIVES)).encode())
+
+
+def mentions_a_directive(content: bytearray) -> bool:
+    return _WRITTEN_DIRECTIVE.search(content) is not None
 
 
 def looks_like_a_patch(body: Object, may_have_directives: bool) -> bool:

@@ -4,7 +4,7 @@ import io
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -36,9 +36,11 @@ _PARTS = ("metadata", "spec", "data")
 _LOCAL_CONFIG = "config.kubernetes.io/local-config"
 _MOST_FAILURES = 100
 _BASELINE_START = re.compile(rb'\{\s*"version": *\d+,\s*"scope":')
-# From this many files on, a second process helps to read the small ones.
-_MANY_FILES, _SMALL_FILE = 200, 64 << 10
-_BATCH = 32
+# From this many files or bytes on, a second process helps to read them.
+_MANY_FILES, _MANY_BYTES = 200, 1 << 20
+# A larger file is not held as objects all at once.
+_SMALL_FILE = 1 << 20
+_BATCH_FILES, _BATCH_BYTES = 32, 128 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ class PassedOver:
 
 
 Loaded = Document | PassedOver | Failure
+# With its size, if either process may read it.
+_Sized = tuple[Input | Failure, int | None]
 
 
 def load(
@@ -70,38 +74,54 @@ def load_inputs(
         each.path for each in everything if isinstance(each, Input) and each.path != STDIN
     )
     load_one = partial(_load_input, patches, edited)
-    if len(everything) < _MANY_FILES:
+    sized = [(found, _size_if_small(found)) for found in everything]
+    if len(sized) < _MANY_FILES and (len(sized) < 2 or sum(size or 0 for _, size in sized) < _MANY_BYTES):
         for found in everything:
             yield from load_one(found, None)
         return
-    from webhook.loader.ahead import in_batches, work_ahead
+    from webhook.loader.ahead import work_ahead
 
-    with work_ahead(partial(_load_small, load_one), in_batches(everything, _BATCH)) as results:
+    with work_ahead(partial(_load_small, load_one), _batches(sized)) as results:
         for found, loaded in zip(everything, chain.from_iterable(results), strict=True):
             yield from load_one(found, None) if loaded is None else loaded
 
 
-def _load_small(
-    load_one: Callable[[Input | Failure, bytes], Iterator[Loaded]], batch: Sequence[Input | Failure]
-) -> list[list[Loaded] | None]:
-    """All are read before any is parsed, as a system call slows down the code that follows it."""
-    contents = [*map(_content_if_small, batch)]
-    return [
-        None if content is None else [*load_one(found, content)]
-        for found, content in zip(batch, contents, strict=True)
-    ]
-
-
-def _content_if_small(found: Input | Failure) -> bytes | None:
-    """None for a stream, which can be read only once, and for a file too large to hold as objects."""
+def _size_if_small(found: Input | Failure) -> int | None:
+    """None also for a stream, which can be read only once."""
     if isinstance(found, Failure) or found.path == STDIN or found.passed_over:
         return None
-    with suppress(OSError):
+    try:
         status = os.stat(found.path)
-        if stat.S_ISREG(status.st_mode) and status.st_size <= _SMALL_FILE:
-            with open(found.path, "rb", buffering=0) as stream:
-                content = stream.read(status.st_size + 1)
-            if len(content) == status.st_size:  # A file of /proc misstates it.
+    except OSError:
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) and status.st_size <= _SMALL_FILE else None
+
+
+def _batches(files: Iterable[_Sized]) -> Iterator[list[_Sized]]:
+    batch, total = [], 0
+    for found, size in files:
+        batch.append((found, size))
+        total += size or 0
+        if len(batch) == _BATCH_FILES or total >= _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _load_small(
+    load_one: Callable[[Input | Failure, bytes], Iterator[Loaded]], batch: Sequence[_Sized]
+) -> list[list[Loaded] | None]:
+    """All are read before any is parsed, as a system call slows down the code that follows it."""
+    contents = [(found, _content(found, size)) for found, size in batch]
+    return [None if content is None else [*load_one(found, content)] for found, content in contents]
+
+
+def _content(found: Input | Failure, size: int | None) -> bytes | None:
+    if size is not None and isinstance(found, Input):
+        with suppress(OSError), open(found.path, "rb", buffering=0) as stream:
+            # It may have changed since, and a file of /proc misstates its size.
+            if len(content := stream.read(size + 1)) == size:
                 return content
     return None
 

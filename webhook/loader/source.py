@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from typing import BinaryIO
 
+from webhook.loader.kustomize import mentions_a_directive
 from webhook.position import Position
 
 LARGEST_FILE = 256 << 20
@@ -30,6 +31,7 @@ class Source:
         "_newline",
         "_offset",
         "data",
+        "has_directive",
         "has_dollar",
         "has_template",
         "is_surely_a_file",
@@ -45,8 +47,9 @@ class Source:
         # kubectl ends the last line too, which shows in a block scalar.
         if not self.data.endswith(b"\n"):
             self.data += b"\n"
-        # Without one there is no variable and no patch directive to look for.
+        # Without one there is no variable to look for.
         self.has_dollar, self.has_template = b"$" in self.data, b"{{" in self.data
+        self.has_directive = self.has_dollar and mentions_a_directive(self.data)
         # Positions are counted from the last one, so that many findings do not make a big file quadratic.
         self._offset, self._line, self._column = 0, 1, 1
 

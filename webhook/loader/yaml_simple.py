@@ -14,12 +14,13 @@ import yaml
 
 from webhook.kube.values import INT64_MAX, Object
 from webhook.loader.scalars import resolve_plain
+from webhook.loader.tree import MOST_VALUES
 from webhook.loader.yaml_text import BOM
 
 # An object, and the place where it starts.
 Simple = tuple[Object, int]
-# Too few bytes to pass the limit on an object's values.
-_LARGEST = 900 << 10
+# More than the API server takes of one object.
+_LARGEST = 4 << 20
 _DEEPEST = 64
 # The start and the end of the stream, and of the document.
 _OUTER_EVENTS = 4
@@ -28,11 +29,12 @@ _BEFORE_FIRST_KEY = re.compile(rb"(?:---\r?\n)?(?: *+(?:#[\t -~]*+)?\r?\n)*+(?=[
 _UNUSUAL = (BOM, b"\\/", b"\n...", b"\nitems:")
 # The last bytes of ASCII's and Unicode's line breaks.
 _BREAKS = rb"\n\r\x85\xa8\xa9"
-# The byte just matched may start a value. Looking back from a rare byte is far quicker than looking ahead.
+# The byte just matched may start a value. Each pattern starts with one rare byte, as that is found quickly.
 _STARTS_A_VALUE = rb"(?:(?<=[-:? \t%b][ \t].)|(?<=[%b].))" % (_BREAKS, _BREAKS)
-_ANCHOR_OR_TAG = re.compile(rb"[&!]" + _STARTS_A_VALUE + rb"(?!& )")
-_FILLED_BRACKETS = re.compile(rb"[\[{]" + _STARTS_A_VALUE + rb"(?![\]}])")
-_ANCHOR_OR_TAG_IN_BRACKETS = re.compile(rb"[&!](?:(?<=[\[{,:].)|(?<=[\[{,][ \t].))")
+_STARTS_AN_ITEM = rb"(?:(?<=[\[{,:].)|(?<=[\[{,][ \t].))"
+_ANCHOR_OR_TAG = [re.compile(each + _STARTS_A_VALUE) for each in (rb"&(?=[\w-])", b"!")]
+_ANCHOR_OR_TAG_IN_BRACKETS = [re.compile(each + _STARTS_AN_ITEM) for each in (rb"&(?=[\w-])", b"!")]
+_FILLED_BRACKETS = [re.compile(each + _STARTS_A_VALUE) for each in (rb"\[(?!\])", rb"\{(?!\})")]
 # As in 1:30, which is text to kubectl.
 _BASE_60 = re.compile(rb":(?<=[0-9_]:)[0-5]?[0-9](?![\w.:/'\"-])")
 _MAY_START_NO_TEXT = frozenset("0123456789+-.yYnN")
@@ -53,7 +55,7 @@ def read_simple(data: bytearray, span: tuple[int, int]) -> Simple | None:
     try:
         # libyaml only counts here, which is quick. It also refuses what is nested too deeply for ryaml.
         written = yaml.cyaml.CParser(content).raw_parse()  # type: ignore[attr-defined]
-        body = ryaml.loads(content)
+        body = ryaml.loads(content) if written < MOST_VALUES else None
         # Of a key that is repeated or merged, some events leave no trace.
         if type(body) is dict and "items" not in body and _events(body, 0) + _OUTER_EVENTS == written:
             return body, preamble.end()
@@ -66,13 +68,17 @@ def _may_be_misread(content: bytes) -> bool:
     """By what the values no longer show."""
     if any(map(content.__contains__, _UNUSUAL)) or _BASE_60.search(content):
         return True
-    if b"&" in content or b"!" in content:
-        if _ANCHOR_OR_TAG.search(content):
-            return True
-        if _ANCHOR_OR_TAG_IN_BRACKETS.search(content) and _FILLED_BRACKETS.search(content):
-            return True
     # kubectl takes no bare ? in brackets.
-    return b"?" in content and _FILLED_BRACKETS.search(content) is not None
+    is_unusual_in_brackets = b"?" in content
+    if b"&" in content or b"!" in content:
+        if _has(_ANCHOR_OR_TAG, content):
+            return True
+        is_unusual_in_brackets |= _has(_ANCHOR_OR_TAG_IN_BRACKETS, content)
+    return is_unusual_in_brackets and _has(_FILLED_BRACKETS, content)
+
+
+def _has(patterns: list[re.Pattern[bytes]], content: bytes) -> bool:
+    return any(each.search(content) for each in patterns)
 
 
 def _events(collection: Any, depth: int) -> int:
