@@ -11,30 +11,10 @@ import pytest
 import yaml
 
 from hack import ROOT
-from tests.policies.objects import PINNED, binding, deployment, listed, named, policy
+from tests.policies.objects import PINNED, binding, deployment, named, policy
+from tests.policies.reports import counts, found, reasons
 
 WEB = deployment("web", "web:latest")
-
-
-@pytest.fixture
-def judge(check):
-    def run(policies, objects, *flags):
-        check.write("policies.json", listed(*policies))
-        return check(listed(*objects), "--policies", "policies.json", *flags)
-
-    return run
-
-
-def found(report):
-    return [(each["rule"], each["outcome"], each["name"]) for each in report["findings"]]
-
-
-def counts(report):
-    return [(each["passed"], each["failed"], each["notJudged"]) for each in report["policies"]]
-
-
-def reasons(report):
-    return " ".join(each["reason"] for each in report["skipped"] if each["rule"].startswith("policy:"))
 
 
 def test_a_policy_about_pods_is_held_against_templates(judge):
@@ -117,7 +97,9 @@ def test_a_variable_that_fails_fails_only_its_readers(judge):
     assert counts(judge([policy("a", "variables.good", variables=variables)], [WEB])) == [(1, 0, 0)]
 
 
-@pytest.mark.parametrize("expression", ["object.spec.(", "object.a ==", "nothing(1)", "variables.a", "1 + 1"])
+@pytest.mark.parametrize(
+    "expression", ["object.spec.(", "object.a ==", "nothing(1)", "variables.a", "1 + 1", "'a"]
+)
 def test_a_policy_that_does_not_compile(check, expression):
     text = yaml.safe_dump(policy("a", expression))
     result = check.run(check.write("web.yaml", WEB), "--policies", check.write("policy.yaml", text))

@@ -8,12 +8,17 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from hack.cluster import NAMESPACE, wait_until
 from hack.cluster.install import apply_manifests
 from tests.docs.pages import blocks, page
 from tests.objects import draftmark
 from tests.policies.objects import PINNED, binding, deployment, listed, named, policy
+from webhook.config import Config
+from webhook.kube.discovery import Resource
+from webhook.objects.subject import Subject
+from webhook.policies import requests
 
 SPACES = {"red": {"team": "a", "tier": "x"}, "green": {"team": "b"}, "blue": {}}
 PARAM_KIND = {"apiVersion": "v1", "kind": "ConfigMap"}
@@ -27,6 +32,8 @@ RESOURCES = (
     "services/status",
 )
 _WARNING = re.compile(r"ValidatingAdmissionPolicy '(.*?)' with binding '.*?': (.*)")
+WRITTEN = [*yaml.safe_load_all((Path(__file__).parent / "unfilled.yaml").read_text())]
+_RANDOM = re.compile(r"\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[4-9b-df]{6,10}\b")
 
 
 @pytest.fixture(scope="module")
@@ -228,3 +235,55 @@ def test_the_manual_page(cluster, tmp_path):
     result = subprocess.run(["/bin/sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result
     assert '<th scope="row">pinned</th>' in (tmp_path / "audit.html").read_text()
+
+
+def placed(written, namespace):
+    return written | {"metadata": written["metadata"] | {"namespace": namespace}}
+
+
+def fields(value, path=()):
+    if isinstance(value, dict | list) and value:
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from fields(inner, (*path, key))
+    else:
+        yield path, _RANDOM.sub("?", value) if isinstance(value, str) else value
+
+
+def differences(request, made):
+    ignored = (*request.unknown, ("metadata", "resourceVersion"))
+    ours, theirs = dict(fields(request.body)), dict(fields(made))
+    return {
+        path: (ours.get(path, "absent"), theirs.get(path, "absent"))
+        for path in ours | theirs
+        if ours.get(path, "absent") != theirs.get(path, "absent")
+        and not any(path[: len(each)] == each or each[: len(path)] == path for each in ignored)
+    }
+
+
+def test_a_field_of_a_file_is_as_the_server_has_it_or_counts_as_unknown(cluster):
+    api, namespace = cluster.api, cluster.new_namespace()
+    for written in WRITTEN:
+        served = api.resource(written["apiVersion"], written["kind"])
+        resource = Resource(written["apiVersion"], written["kind"], served["name"], served["namespaced"])
+        request = requests.of_file(resource, namespace, written, ())
+        made = api.create(placed(written, namespace), dry_run=True).check()
+        assert differences(request, made) == {}, written["kind"]
+
+
+def test_so_is_a_field_of_a_workloads_pod(cluster):
+    api, namespace = cluster.api, cluster.new_namespace()
+    cluster.start_controller_manager()
+    api.create(named("Node", "one")).check()
+    api.patch(named("Node", "one"), {"spec": {"taints": None}}).check()
+    workloads = [
+        each for each in WRITTEN if each["kind"] in ("Deployment", "DaemonSet", "StatefulSet", "Job")
+    ]
+    for each in workloads:
+        api.create(placed(each, namespace)).check()
+    wait_until(lambda: len(api.list("v1", "Pod", namespace)) == len(workloads), "the pods")
+    pods = {pod["metadata"]["name"].partition("-")[0]: pod for pod in api.list("v1", "Pod", namespace)}
+    for each in workloads:
+        owner = Subject.of(each)
+        owner.namespace = namespace
+        (request,) = requests.of_templates(owner, Config().workload_kinds.read(owner.kind, each), ())
+        assert differences(request, pods[owner.name]) == {}, each["kind"]

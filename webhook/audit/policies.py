@@ -47,7 +47,7 @@ class PolicyAudit:
                     if is_closed or not self._list(
                         audit, judging, version, candidates, version == resource, groups
                     ):
-                        reason = f"{resource.group_kind.resource} could not be listed, so they are not judged"
+                        reason = f"{resource.full_name} could not be listed, so they are not judged"
                         report.skipped += [Skipped(each.policy.id, reason) for each in candidates]
         audit.blind_rules |= {each.rule for each in self._library.skipped}
         for subject, group, findings, unjudged in judging.conclude(report, facts):
@@ -90,7 +90,7 @@ class PolicyAudit:
                 request = partial(requests.of_stored, resource, body)
                 judging.add(subject, groups.of(subject), request, candidates, with_pods=with_pods)
         except ClusterError as error:
-            audit.report.errors.append(Failure(f"cannot list {kind.resource} for the policies: {error}"))
+            audit.report.errors.append(Failure(f"cannot list {resource.full_name} for the policies: {error}"))
             audit.report.skipped_kinds.append(SkippedKind(resource.api_version, kind.name, "listing failed"))
             return False
         return True

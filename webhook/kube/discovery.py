@@ -28,6 +28,11 @@ class Resource(NamedTuple):
     def group_kind(self) -> Kind:
         return Kind.of(self.api_version, self.kind)
 
+    @property
+    def full_name(self) -> str:
+        """As kubectl and a role name it: `deployments.apps`."""
+        return f"{self.plural}.{self.group_kind.group}".removesuffix(".")
+
 
 class Unserved(NamedTuple):
     """The API certainly has no such kind. `meant` is the likeliest one that it has."""

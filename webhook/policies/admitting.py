@@ -25,6 +25,7 @@ _STAND_IN = rb"\u0001"
 _HAS_NUL = "the object has a NUL character, at which the CEL library cuts a string"
 _NO_PARAMS = (NO_PARAMS,)
 _NO_LABELS = "its namespace's labels are unknown; add the Namespace to --policies, or use a cluster"
+_NO_SCOPE = "it is unknown whether this kind has namespaces; add its CRD to --policies, or use a cluster"
 _NO_NAMESPACE = "it depends on the object's namespace, which is unknown; give -n"
 
 
@@ -59,6 +60,8 @@ class Candidate(NamedTuple):
     is_about_all: bool
     # It names another version of the resource, to which the server would convert the object.
     needs_conversion: bool
+    # It is only about one scope, and that of the kind is a guess.
+    needs_scope: bool
 
 
 class Admission:
@@ -74,7 +77,10 @@ class Admission:
         checks: list[_Check] = []
         blinded = self._blinded(request.unknown)
         is_secret = request.resource.group_kind == kinds.SECRET
-        for policy, bindings, is_about_all, needs_conversion in candidates:
+        for policy, bindings, is_about_all, needs_conversion, needs_scope in candidates:
+            if needs_scope and not request.names_namespace:
+                add_verdict(verdicts, policy, Verdict(doubt=_NO_SCOPE))
+                continue
             for binding in bindings:
                 try:
                     if not (is_about_all or self._selects(request, policy.match, binding.match)):
@@ -108,16 +114,17 @@ class Admission:
 
     def _candidates(self, resource: Resource) -> list[Candidate]:
         found, served = [], self._surroundings.versions(resource.group_kind)
+        knows_scope = self._surroundings.knows_scope(resource.group_kind)
         for policy in self._library.policies:
-            match = policy.match
-            bindings = [each for each in policy.bindings if each.match.covers(resource, served)]
-            if bindings and match.covers(resource, served):
+            match, bindings = policy.match, policy.bindings_for(resource, served)
+            otherwise = resource._replace(namespaced=not resource.namespaced)
+            needs_scope = not knows_scope and bindings != policy.bindings_for(otherwise, served)
+            if bindings or needs_scope:
                 matches = (match, *(each.match for each in bindings))
                 selects_some = any(each.has_names or each.namespaces or each.objects for each in matches)
                 is_about_all = not (selects_some or policy.param_kind)
-                found.append(
-                    Candidate(policy, bindings, is_about_all, not match.covers(resource, [resource]))
-                )
+                needs_conversion = not match.covers(resource, [resource])
+                found.append(Candidate(policy, bindings, is_about_all, needs_conversion, needs_scope))
         return found
 
     def _blinded_by(self, unknown: tuple[Path, ...]) -> dict[Policy, str]:
@@ -179,7 +186,8 @@ class Admission:
         found = self._surroundings.parameters(policy.param_kind, binding.param_ref, request.namespace)
         if found:
             return found
-        if binding.param_ref.get("parameterNotFoundAction") == "Allow" or policy.ignores_failures:
+        is_allowed = binding.param_ref.get("parameterNotFoundAction") == "Allow" or policy.ignores_failures
+        if is_allowed and self._surroundings.could_have(policy.param_kind):
             add_verdict(verdicts, policy, PASS)
             return ()
         lack = f"binding {quote(binding.name)} finds no {plain(policy.param_kind[1])} as its parameter"

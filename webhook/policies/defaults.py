@@ -1,28 +1,36 @@
 """What the API server makes of a built-in object before a policy sees it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from webhook.kube import kinds
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
-from webhook.kube.paths import Path, parse_keys
 from webhook.kube.values import Object, dig, items, mapping, mappings, text
 from webhook.policies.matching import NAME_LABEL
-from webhook.policies.pod_defaults import canonical_amounts, default_pod, default_pod_spec, fill
+from webhook.policies.pod_defaults import (
+    canonical_amounts,
+    default_claim_spec,
+    default_pod,
+    default_pod_spec,
+    fill,
+)
 
 # Go cannot tell these from absent when they are false or 0. Other flags and counts are pointers.
 _DROPPED_IF_ZERO = frozenset(
     ("hostNetwork", "hostPID", "hostIPC", "hostPort", "readOnly", "stdin", "stdinOnce", "tty", "paused")
 ) | {"initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"} | {
-    "minReadySeconds", "nodePort", "publishNotReadyAddresses", "unschedulable"
+    "minReadySeconds", "nodePort", "publishNotReadyAddresses", "unschedulable", "targetPort", "globalDefault"
 }  # fmt: skip
 # An empty value is kept in these.
-_KEPT_IF_EMPTY = frozenset(("storageClassName", "apiGroup", "ingressClassName", "runtimeClassName", "rules"))
+_KEPT_IF_EMPTY = frozenset(("storageClassName", "apiGroup", "ingressClassName", "runtimeClassName"))
 # Their keys are the user's, and null is an empty string there.
 FREE_MAPS = frozenset(
     ("labels", "annotations", "data", "binaryData", "matchLabels", "nodeSelector", "parameters")
 )
+# No policy can depend on what a uid is, only on its being there.
+SOME_UID = "3f2b8c1e-7a54-4d09-9b6e-c1d2a7e4f580"
+_ADMISSION = "admissionregistration.k8s.io"
 _RBAC = "rbac.authorization.k8s.io"
 _CLAIM = {"spec": {"volumeMode": "Filesystem"}, "status": {"phase": "Pending"}}
 _JOB = {"parallelism": 1, "completionMode": "NonIndexed", "suspend": False, "manualSelector": False}
@@ -45,7 +53,10 @@ _DEFAULTS: dict[Kind, Object] = {
             "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
         }
     },
-    kinds.DAEMON_SET: {"spec": {"revisionHistoryLimit": 10, "updateStrategy": {"type": "RollingUpdate"}}},
+    kinds.DAEMON_SET: {
+        "metadata": {"annotations": {"deprecated.daemonset.template.generation": "1"}},
+        "spec": {"revisionHistoryLimit": 10, "updateStrategy": {"type": "RollingUpdate"}},
+    },
     kinds.REPLICA_SET: {"spec": {"replicas": 1}},
     kinds.REPLICATION_CONTROLLER: {"spec": {"replicas": 1}},
     kinds.CRON_JOB: {
@@ -60,6 +71,10 @@ _DEFAULTS: dict[Kind, Object] = {
     kinds.SERVICE: {"spec": {"type": "ClusterIP", "sessionAffinity": "None"}, "status": {"loadBalancer": {}}},
     kinds.NAMESPACE: {"spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"}},
     kinds.CLAIM: _CLAIM,
+    kinds.CSI_DRIVER: {
+        "spec": {"attachRequired": True, "fsGroupPolicy": "ReadWriteOnceWithFSType"}
+        | dict.fromkeys(("podInfoOnMount", "requiresRepublish", "seLinuxMount", "storageCapacity"), False)
+    },
     kinds.VOLUME: {"spec": {"volumeMode": "Filesystem", "persistentVolumeReclaimPolicy": "Retain"}},
     kinds.STORAGE_CLASS: {"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate"},
     kinds.HORIZONTAL_POD_AUTOSCALER: {"spec": {"minReplicas": 1}},
@@ -77,15 +92,12 @@ _TEMPLATES = {
     ),
     kinds.REPLICATION_CONTROLLER: ("spec", "template"),
 }
-# The server chooses these, so a file that leaves one out does not show it.
-_CHOSEN = {
-    kind: [*map(parse_keys, f"metadata.uid metadata.creationTimestamp {paths}".split())]
-    for kind, paths in {
-        kinds.EVERY_KIND: "",
-        kinds.POD: "status.qosClass spec.priority spec.preemptionPolicy",
-        kinds.JOB: "spec.selector",
-        kinds.SERVICE: "spec.clusterIP spec.clusterIPs spec.ipFamilies",
-    }.items()
+_WEBHOOK = {
+    "failurePolicy": "Fail",
+    "matchPolicy": "Equivalent",
+    "namespaceSelector": {},
+    "objectSelector": {},
+    "timeoutSeconds": 10,
 }
 
 
@@ -94,6 +106,8 @@ def as_created(kind: Kind, body: Object) -> Object:
     if not is_built_in_group(kind.group) or kind == kinds.CRD:
         return body | {"metadata": _cleaned(mapping(body.get("metadata")))}
     created: Object = _cleaned(body)
+    if kind in (kinds.SERVICE, kinds.REPLICATION_CONTROLLER):
+        _keep_selector(created, mapping(dig(body, "spec", "selector")))
     fill(created, {"metadata": {}} | _DEFAULTS.get(kind, {}))
     if kind in _TEMPLATES and (template := mapping(dig(created, *_TEMPLATES[kind]))):
         template.setdefault("metadata", {})
@@ -121,14 +135,10 @@ def with_crd_defaults(value: Any, schema: Object) -> Any:
     }
 
 
-def chosen_by_server(kind: Kind, body: Object) -> Iterator[Path]:
-    for path in _CHOSEN.get(kind) or _CHOSEN[kinds.EVERY_KIND]:
-        if dig(body, *path) is None:
-            yield path
-    if kind == kinds.SERVICE and dig(body, "spec", "type") in ("NodePort", "LoadBalancer"):
-        for at, port in mappings(dig(body, "spec", "ports")):
-            if not port.get("nodePort"):
-                yield "spec", "ports", at, "nodePort"
+def job_labels(name: str) -> dict[str, str]:
+    """Those that the server adds to a Job's template."""
+    labels = {"job-name": name, "controller-uid": SOME_UID}
+    return labels | {f"batch.kubernetes.io/{key}": value for key, value in labels.items()}
 
 
 def _cleaned(value: Any) -> Any:
@@ -151,6 +161,14 @@ def _cleaned(value: Any) -> Any:
     return kept
 
 
+def _keep_selector(body: Object, written: Object) -> None:
+    """In these kinds it is a map of labels, which may have empty values and is dropped if it is empty."""
+    spec = mapping(body.get("spec"))
+    spec.pop("selector", None)
+    if written:
+        spec["selector"] = {key: "" if value is None else value for key, value in written.items()}
+
+
 def _rolling(strategy: object, **values: object) -> None:
     if dig(strategy, "type") == "RollingUpdate":
         fill(mapping(strategy), {"rollingUpdate": values})
@@ -163,7 +181,7 @@ def _stateful_set(body: Object, spec: Object) -> None:
         _rolling(spec["updateStrategy"], partition=0)
     for _, claim in mappings(spec.get("volumeClaimTemplates")):
         fill(claim, {"apiVersion": "v1", "kind": kinds.CLAIM.name} | _CLAIM)
-        canonical_amounts(dig(claim, "spec", "resources", "requests"))
+        default_claim_spec(mapping(claim.get("spec")))
 
 
 def _job(body: Object, spec: Object) -> None:
@@ -172,11 +190,11 @@ def _job(body: Object, spec: Object) -> None:
     fill(spec, _JOB | {"backoffLimit": 2**31 - 1 if "backoffLimitPerIndex" in spec else 6})
     spec.setdefault("podReplacementPolicy", "Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed")
     if not spec["manualSelector"]:
-        name = text(dig(body, "metadata", "name"))
-        fill(
-            spec,
-            {"template": {"metadata": {"labels": {"job-name": name, "batch.kubernetes.io/job-name": name}}}},
-        )
+        labels = job_labels(text(dig(body, "metadata", "name")))
+        fill(spec, {"template": {"metadata": {"labels": labels}}})
+    for _, rule in mappings(dig(spec, "podFailurePolicy", "rules")):
+        for _, condition in mappings(rule.get("onPodConditions")):
+            condition.setdefault("status", "True")
     _inherit_labels(body, spec)
 
 
@@ -185,7 +203,17 @@ def _inherit_labels(body: Object, spec: Object) -> None:
         mapping(body["metadata"]).setdefault("labels", labels)
 
 
+def _replication_controller(body: Object, spec: Object) -> None:
+    _inherit_labels(body, spec)
+    if labels := dig(spec, "template", "metadata", "labels"):
+        spec.setdefault("selector", labels)
+
+
 def _service(body: Object, spec: Object) -> None:
+    if spec.get("clusterIP") == "None" and "selector" not in spec:
+        spec.setdefault("ipFamilyPolicy", "RequireDualStack")
+    if spec.get("sessionAffinity") == "ClientIP":
+        fill(spec, {"sessionAffinityConfig": {"clientIP": {"timeoutSeconds": 10800}}})
     for _, port in mappings(spec.get("ports")):
         fill(port, {"protocol": "TCP", "targetPort": port.get("port")})
     if spec.get("type") != "ExternalName":
@@ -204,12 +232,81 @@ def _network_policy(body: Object, spec: Object) -> None:
 
 
 def _binding(body: Object, spec: Object) -> None:
-    mapping(body.get("roleRef")).setdefault("apiGroup", _RBAC)
+    mapping(body.get("roleRef"))["apiGroup"] = _RBAC
     for _, subject in mappings(body.get("subjects")):
         if subject.get("kind") == "ServiceAccount":
             subject.pop("apiGroup", None)
         else:
             subject["apiGroup"] = _RBAC
+
+
+def _autoscaler(body: Object, spec: Object) -> None:
+    if body.get("apiVersion") == "autoscaling/v1":
+        spec.setdefault("targetCPUUtilizationPercentage", 80)
+        return
+    target = {"type": "Utilization", "averageUtilization": 80}
+    spec.setdefault("metrics", [{"type": "Resource", "resource": {"name": "cpu", "target": target}}])
+    if "behavior" in spec:
+        fill(spec, {"behavior": {"scaleUp": {"stabilizationWindowSeconds": 0}, "scaleDown": {}}})
+    for _, metric in mappings(spec["metrics"]):
+        for source in metric.values():
+            canonical_amounts(dig(source, "target"), "value", "averageValue")
+
+
+def _limit_range(body: Object, spec: Object) -> None:
+    for _, limit in mappings(spec.get("limits")):
+        for amounts in limit.values():
+            canonical_amounts(amounts)
+        if limit.get("type") == "Container":
+            if limits := mapping(limit.get("max")) | mapping(limit.get("default")):
+                limit["default"] = limits
+            if requests := mapping(limit.get("min")) | limits | mapping(limit.get("defaultRequest")):
+                limit["defaultRequest"] = requests
+
+
+def _namespace(body: Object, spec: Object) -> None:
+    metadata = mapping(body["metadata"])
+    metadata["labels"] = mapping(metadata.get("labels")) | {NAME_LABEL: metadata.get("name")}
+
+
+def _protect(body: Object, finalizer: str) -> None:
+    metadata = mapping(body["metadata"])
+    if finalizer not in items(metadata.get("finalizers")):
+        metadata["finalizers"] = [*items(metadata.get("finalizers")), finalizer]
+
+
+def _claim(body: Object, spec: Object) -> None:
+    default_claim_spec(spec)
+    _protect(body, "kubernetes.io/pvc-protection")
+
+
+def _volume(body: Object, spec: Object) -> None:
+    canonical_amounts(spec.get("capacity"))
+    _protect(body, "kubernetes.io/pv-protection")
+    if spec.get("storageClassName") == "":
+        del spec["storageClassName"]
+    mapping(spec.get("hostPath")).setdefault("type", "")
+
+
+def _webhooks(body: Object, spec: Object) -> None:
+    for _, webhook in mappings(body.get("webhooks")):
+        fill(webhook, _WEBHOOK)
+        if body.get("kind") == "MutatingWebhookConfiguration":
+            webhook.setdefault("reinvocationPolicy", "Never")
+        mapping(dig(webhook, "clientConfig", "service")).setdefault("port", 443)
+        for _, rule in mappings(webhook.get("rules")):
+            rule.setdefault("scope", "*")
+
+
+def _endpoints(body: Object, spec: Object) -> None:
+    for _, subset in mappings(body.get("subsets")):
+        for _, port in mappings(subset.get("ports")):
+            port.setdefault("protocol", "TCP")
+
+
+def _endpoint_slice(body: Object, spec: Object) -> None:
+    for _, port in mappings(body.get("ports")):
+        fill(port, {"name": "", "protocol": "TCP"})
 
 
 _FURTHER: dict[Kind, Callable[[Object, Object], object]] = {
@@ -218,14 +315,18 @@ _FURTHER: dict[Kind, Callable[[Object, Object], object]] = {
     kinds.DAEMON_SET: lambda _, spec: _rolling(spec.get("updateStrategy"), maxUnavailable=1, maxSurge=0),
     kinds.STATEFUL_SET: _stateful_set,
     kinds.JOB: _job,
-    kinds.REPLICATION_CONTROLLER: _inherit_labels,
+    kinds.REPLICATION_CONTROLLER: _replication_controller,
     kinds.SERVICE: _service,
     kinds.NETWORK_POLICY: _network_policy,
-    kinds.NAMESPACE: lambda body, _: fill(
-        body, {"metadata": {"labels": {NAME_LABEL: dig(body, "metadata", "name")}}}
-    ),
-    kinds.CLAIM: lambda _, spec: canonical_amounts(dig(spec, "resources", "requests")),
-    kinds.VOLUME: lambda _, spec: canonical_amounts(spec.get("capacity")),
+    kinds.NAMESPACE: _namespace,
+    kinds.CLAIM: _claim,
+    kinds.VOLUME: _volume,
+    kinds.HORIZONTAL_POD_AUTOSCALER: _autoscaler,
+    kinds.LIMIT_RANGE: _limit_range,
+    Kind("", "Endpoints"): _endpoints,
+    Kind("discovery.k8s.io", "EndpointSlice"): _endpoint_slice,
+    Kind(_ADMISSION, "MutatingWebhookConfiguration"): _webhooks,
+    Kind(_ADMISSION, "ValidatingWebhookConfiguration"): _webhooks,
     kinds.RESOURCE_QUOTA: lambda _, spec: canonical_amounts(spec.get("hard")),
     Kind(_RBAC, "RoleBinding"): _binding,
     Kind(_RBAC, "ClusterRoleBinding"): _binding,

@@ -1,6 +1,7 @@
 """Which requests a policy or a binding is about, by the API server's rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from webhook.kube.discovery import Resource
@@ -39,6 +40,12 @@ class Match(NamedTuple):
     @property
     def names_pods(self) -> bool:
         return any(each in ("pods", "pods/*") for rule in self.rules for each in items(rule.get("resources")))
+
+    def named_resources(self) -> Iterator[tuple[str, str]]:
+        """Each group and plural."""
+        for rule in (*self.rules, *self.excluded):
+            plurals = [each.removesuffix("/*") for each in rule["resources"]]
+            yield from product(rule["apiGroups"], plurals)
 
     def covers(self, resource: Resource, served: Sequence[Resource], name: str | None = None) -> bool:
         """Whether it is about creating this object. With no name: about some object of this resource.

@@ -1,44 +1,37 @@
 """A policy and its bindings, as read from their objects."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import takewhile
 from typing import NamedTuple
 
+from webhook.kube.discovery import Resource
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import Path
-from webhook.kube.selectors import selector_faults
 from webhook.kube.values import Object, dig, items, mapping, mappings, text
 from webhook.policies.cel.dialect import Rewritten, rewrite, with_variables, without_namespace
 from webhook.policies.cel.protocol import Expression, Program
 from webhook.policies.cel.tokens import Invalid
 from webhook.policies.defaults import FREE_MAPS
 from webhook.policies.matching import Match
+from webhook.policies.shapes import BINDING_SPEC, POLICY_SPEC, shape_faults
 from webhook.rules.modes import POLICY_PREFIX, Mode
-from webhook.text import did_you_mean, quote
+from webhook.text import quote
 
 POLICY = Kind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy")
 BINDING = Kind("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding")
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
-_FIELD = re.compile(r"\b(object|variables)((?:\.\??[A-Za-z_]\w*\b(?!\())+)")
+_FIELD = re.compile(r"\b(object|variables)((?:\.\??[A-Za-z_]\w*\b(?!\()){1,32})")
 _METADATA = re.compile(
-    r"(?<!namespaceObject\.)(?<!params\.)\bmetadata\b(?!\))(?:\.\??(\w+))?|\brequest\.\??(namespace|name)\b"
+    r"(?<!namespaceObject\.)(?<!params\.)\bmetadata\b(?:\.\??(\w+))?|\brequest\.\??(namespace|name)\b"
 )
 _REQUEST = re.compile(r"\brequest\b")
+_HAS_METADATA = re.compile(r"\bhas\([\w.]+\.metadata\)")
 _CHARACTER_CODE = re.compile(r"\\(x\{?0|u000|U0000000|0)|[\x00\x01]|\bbytes\b")
-_RULE_LISTS = ("apiGroups", "apiVersions", "operations", "resources")
-_OPERATIONS = ("*", "CREATE", "UPDATE", "DELETE", "CONNECT")
-_POLICY_LISTS = ("validations", "variables", "matchConditions", "auditAnnotations")
-_MATCH_FIELDS = (
-    "resourceRules",
-    "excludeResourceRules",
-    "namespaceSelector",
-    "objectSelector",
-    "matchPolicy",
-)
+_DECIDING = ("validations", "variables", "matchConditions")
 
 
 class Malformed(Exception):
@@ -87,6 +80,11 @@ class Policy:
     def id(self) -> str:
         return POLICY_PREFIX + self.name
 
+    def bindings_for(self, resource: Resource, served: Sequence[Resource]) -> list[Binding]:
+        if not self.match.covers(resource, served):
+            return []
+        return [each for each in self.bindings if each.match.covers(resource, served)]
+
     def may_read(self, path: Path) -> bool:
         if len(path) > 1 and path[0] == "metadata":
             return f"metadata.{path[1]}" in self.words or {"metadata.", path[1]} <= self.words
@@ -108,23 +106,23 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
     if not _NAME.fullmatch(name):
         raise Malformed(("metadata", "name"), f"{quote(name)} is no name for a policy")
     if not is_installed:
-        _refuse_unknown(spec, ("spec",), *_POLICY_LISTS, "matchConstraints", "paramKind", "failurePolicy")
-    match = _read_match(spec, "matchConstraints", is_installed)
+        _refuse_misshapen(spec, POLICY_SPEC)
+    match = Match.read(mapping(spec.get("matchConstraints")))
     if not match.rules:
         raise Malformed(("spec", "matchConstraints"), "it has no resourceRules; say what the policy is about")
     if not (spec.get("validations") or spec.get("auditAnnotations")):
         raise Malformed(("spec",), "it has no validations")
     program = _read_program(spec, is_installed)
     paths: dict[str, Path] = {}
-    for _, variable in _entries(spec, "variables"):
+    for _, variable in mappings(spec.get("variables")):
         paths[text(variable.get("name"))] = _field_of(variable["expression"], paths)
-    deciding = " ".join(each["expression"] for key in _POLICY_LISTS[:3] for _, each in _entries(spec, key))
+    deciding = " ".join(each["expression"] for key in _DECIDING for _, each in mappings(spec.get(key)))
     param_kind = mapping(spec.get("paramKind"))
     return Policy(
         name,
         match,
         program,
-        [_read_validation(each, paths) for _, each in _entries(spec, "validations")],
+        [_read_validation(each, paths) for _, each in mappings(spec.get("validations"))],
         (text(param_kind.get("apiVersion")), text(param_kind.get("kind"))) if param_kind else None,
         spec.get("failurePolicy") == "Ignore",
         _words(deciding),
@@ -137,9 +135,9 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
 def read_binding(body: Object, is_installed: bool = False) -> Binding:
     spec = mapping(body.get("spec"))
     if not is_installed:
-        _refuse_unknown(spec, ("spec",), "policyName", "paramRef", "matchResources", "validationActions")
+        _refuse_misshapen(spec, BINDING_SPEC)
     actions, param_ref = items(spec.get("validationActions")), mapping(spec.get("paramRef"))
-    if not actions or any(each not in ("Deny", "Warn", "Audit") for each in actions):
+    if not actions:
         raise Malformed(("spec", "validationActions"), "give a list of Deny, Warn or Audit")
     if not text(spec.get("policyName")):
         raise Malformed(("spec", "policyName"), "it names no policy")
@@ -148,44 +146,15 @@ def read_binding(body: Object, is_installed: bool = False) -> Binding:
     return Binding(
         text(dig(body, "metadata", "name")),
         spec["policyName"],
-        _read_match(spec, "matchResources", is_installed),
+        Match.read(mapping(spec.get("matchResources"))),
         Mode.DENY if "Deny" in actions else Mode.WARN,
         param_ref or None,
     )
 
 
-def _refuse_unknown(written: Object, path: Path, *known: str) -> None:
-    """A misspelt field would silently widen or narrow the policy."""
-    for key in written:
-        if key not in known:
-            raise Malformed((*path, key), f"there is no such field{did_you_mean(key, known)}")
-
-
-def _read_match(spec: Object, key: str, is_installed: bool) -> Match:
-    written, path = mapping(spec.get(key)), ("spec", key)
-    if is_installed:
-        return Match.read(written)
-    _refuse_unknown(written, path, *_MATCH_FIELDS)
-    for name in ("namespaceSelector", "objectSelector"):
-        _refuse_unknown(mapping(written.get(name)), (*path, name), "matchLabels", "matchExpressions")
-        for inner, fault in selector_faults(mapping(written.get(name))):
-            raise Malformed((*path, name, *inner), fault)
-    for name in ("resourceRules", "excludeResourceRules"):
-        for at, rule in mappings(written.get(name)):
-            _refuse_unknown(rule, (*path, name, at), *_RULE_LISTS, "resourceNames", "scope")
-            for each in _RULE_LISTS:
-                if not items(rule.get(each)):
-                    raise Malformed((*path, name, at, each), "give a list with at least one entry")
-            if any(each not in _OPERATIONS for each in rule["operations"]):
-                raise Malformed((*path, name, at, "operations"), f"each is one of {', '.join(_OPERATIONS)}")
-    return Match.read(written)
-
-
-def _entries(spec: Object, key: str) -> Iterator[tuple[int, Object]]:
-    written = spec.get(key) or []
-    if type(written) is not list or any(type(each) is not dict for each in written):
-        raise Malformed(("spec", key), "give a list of mappings, each with an expression")
-    return enumerate(written)
+def _refuse_misshapen(spec: Object, shape: object) -> None:
+    for path, cause in shape_faults(spec, shape, ("spec",)):
+        raise Malformed(path, cause)
 
 
 def _read_program(spec: Object, is_installed: bool) -> Program:
@@ -203,19 +172,23 @@ def _read_program(spec: Object, is_installed: bool) -> Program:
         return Expression(("spec", key, at, name), with_variables(rewritten(key, at, name), defined), result)
 
     variables = []
-    for at, variable in _entries(spec, "variables"):
+    for at, variable in mappings(spec.get("variables")):
         if not (name := text(variable.get("name"))).isidentifier() or name in defined:
             raise Malformed(("spec", "variables", at, "name"), "give each variable an identifier of its own")
         variables.append(read("variables", at, ""))
         defined[name] = rewritten("variables", at)
     validations = []
-    for at, each in _entries(spec, "validations"):
+    for at, each in mappings(spec.get("validations")):
         has_message = each.get("messageExpression")
         message = read("validations", at, "STRING", "messageExpression") if has_message else None
         validations.append((read("validations", at, "BOOL"), message))
-    conditions = [read("matchConditions", at, "BOOL") for at, _ in _entries(spec, "matchConditions")]
+    conditions = [read("matchConditions", at, "BOOL") for at, _ in mappings(spec.get("matchConditions"))]
     conditions = [each._replace(rewritten=without_namespace(each.rewritten)) for each in conditions]
-    return Program(variables, conditions, validations)
+    annotated = mappings(spec.get("auditAnnotations"))
+    annotations = [read("auditAnnotations", at, "", "valueExpression") for at, _ in annotated]
+    if spec.get("failurePolicy") == "Ignore":  # They must still compile.
+        return Program([*variables, *annotations], conditions, validations)
+    return Program(variables, conditions, validations, annotations)
 
 
 def not_compiling(spec: Object, path: Path, cause: str) -> Malformed:
@@ -228,7 +201,7 @@ def not_compiling(spec: Object, path: Path, cause: str) -> Malformed:
 
 def _words(expressions: str) -> frozenset[str]:
     """`name` is too common to tell anything, so it goes by `metadata.name`. `metadata.` is the whole."""
-    fields = (f"metadata.{''.join(each)}" for each in _METADATA.findall(expressions))
+    fields = (f"metadata.{''.join(each)}" for each in _METADATA.findall(_HAS_METADATA.sub("", expressions)))
     return frozenset((*re.findall(r"\w+", expressions), *fields))
 
 

@@ -22,7 +22,8 @@ _HANDLERS: dict[str, Object] = {"httpGet": {"path": "/", "scheme": "HTTP"}, "grp
 _VOLUMES: dict[str, Object] = {
     **{source: {"defaultMode": 0o644} for source in ("configMap", "secret", "downwardAPI", "projected")},
     "hostPath": {"type": ""},
-    "ephemeral": {"volumeClaimTemplate": {"spec": {"volumeMode": "Filesystem"}}},
+    "ephemeral": {"volumeClaimTemplate": {"metadata": {}}},
+    "iscsi": {"iscsiInterface": "default"},
 }
 _TOLERATED = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
@@ -46,9 +47,15 @@ def default_pod_spec(spec: Object) -> None:
     for container in _containers(spec):
         _default_container(container)
     for _, volume in mappings(spec.get("volumes")):
-        if volume.keys() == {"name"}:
-            volume["emptyDir"] = {}
-        _fill_present(volume, _VOLUMES)
+        _default_volume(volume)
+    for amounts in (spec.get("overhead"), *mapping(spec.get("resources")).values()):
+        canonical_amounts(amounts)
+
+
+def default_claim_spec(spec: Object) -> None:
+    spec.setdefault("volumeMode", "Filesystem")
+    for amounts in mapping(spec.get("resources")).values():
+        canonical_amounts(amounts)
 
 
 def default_pod(pod: Object, spec: Object) -> None:
@@ -64,8 +71,8 @@ def default_pod(pod: Object, spec: Object) -> None:
         for _, port in mappings(container.get("ports") if spec.get("hostNetwork") else None):
             port.setdefault("hostPort", port.get("containerPort"))
         annotation = text(dig(pod, "metadata", "annotations", _APP_ARMOR + text(container.get("name"))))
-        if annotation in _PROFILES:
-            fill(container, {"securityContext": {"appArmorProfile": {"type": _PROFILES[annotation]}}})
+        if profile := _app_armor_profile(annotation):
+            fill(container, {"securityContext": {"appArmorProfile": profile}})
     tolerations = spec["tolerations"] = items(spec.get("tolerations"))
     for key in _TOLERATED:
         if not any(
@@ -77,10 +84,10 @@ def default_pod(pod: Object, spec: Object) -> None:
             ]
 
 
-def canonical_amounts(amounts: object) -> None:
+def canonical_amounts(amounts: object, *only: str) -> None:
     """As the server writes them: 0.5 is "500m", and 1024Mi is "1Gi"."""
     for name, written in mapping(amounts).items():
-        if isinstance(written, str | int | float):
+        if isinstance(written, str | int | float) and (not only or name in only):
             mapping(amounts)[name] = _canonical(str(written))
 
 
@@ -97,6 +104,12 @@ def _canonical(written: str) -> str:
     return f"{number}{suffixes[0]}" if number else "0"
 
 
+def _app_armor_profile(annotation: str) -> Object | None:
+    if annotation.startswith("localhost/"):
+        return {"type": "Localhost", "localhostProfile": annotation.removeprefix("localhost/")}
+    return {"type": _PROFILES[annotation]} if annotation in _PROFILES else None
+
+
 def _containers(spec: Object) -> list[Object]:
     listed = (*items(spec.get("containers")), *items(spec.get("initContainers")))
     return [each for each in listed if type(each) is dict]
@@ -108,6 +121,24 @@ def _fill_present(target: Object, defaults: dict[str, Object]) -> None:
             fill(inner, defaults[key])
 
 
+def _default_volume(volume: Object) -> None:
+    if volume.keys() == {"name"}:
+        volume["emptyDir"] = {}
+    _fill_present(volume, _VOLUMES)
+    canonical_amounts(volume.get("emptyDir"), "sizeLimit")
+    if claim := mapping(dig(volume, "ephemeral", "volumeClaimTemplate", "spec")):
+        default_claim_spec(claim)
+    for source in (volume, *items(dig(volume, "projected", "sources"))):
+        mapping(dig(source, "serviceAccountToken")).setdefault("expirationSeconds", 3600)
+        for _, item in mappings(dig(source, "downwardAPI", "items")):
+            _default_field_reference(item)
+
+
+def _default_field_reference(source: Object) -> None:
+    _fill_present(source, {"fieldRef": {"apiVersion": "v1"}, "resourceFieldRef": {"divisor": "0"}})
+    canonical_amounts(source.get("resourceFieldRef"), "divisor")
+
+
 def _default_container(container: Object) -> None:
     fill(container, _CONTAINER)
     name, _, digest = text(container.get("image")).partition("@")
@@ -117,7 +148,8 @@ def _default_container(container: Object) -> None:
     for _, port in mappings(container.get("ports")):
         port.setdefault("protocol", "TCP")
     for _, variable in mappings(container.get("env")):
-        _fill_present(mapping(variable.get("valueFrom")), {"fieldRef": {"apiVersion": "v1"}})
+        if source := mapping(variable.get("valueFrom")):
+            _default_field_reference(source)
     for key in ("livenessProbe", "readinessProbe", "startupProbe"):
         if probe := mapping(container.get(key)):
             fill(probe, _PROBE)

@@ -7,12 +7,15 @@ from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
 from webhook.kube.discovery import WELL_KNOWN, Resource, is_built_in_group
 from webhook.kube.paths import Path
-from webhook.kube.values import Object, dig, items, mapping, mappings, text, with_field
+from webhook.kube.values import Object, dig, mapping, text
 from webhook.objects.subject import Subject
-from webhook.policies.defaults import as_created, chosen_by_server
+from webhook.policies.chosen import chosen_by_server
+from webhook.policies.defaults import as_created
+from webhook.policies.made_pods import pod_of
 
 PODS = WELL_KNOWN["v1", "Pod"]
-_OWNERS_OF_PODS = {kinds.DEPLOYMENT: kinds.REPLICA_SET, kinds.CRON_JOB: kinds.JOB}
+# A controller may have set these since the object was created.
+_BOUND_LATER = {kinds.POD: "nodeName", kinds.CLAIM: "volumeName", kinds.VOLUME: "claimRef"}
 _OPTIONS = {"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"}
 _SET_LATER = ("managedFields", "resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds")
 
@@ -26,6 +29,8 @@ class Request(NamedTuple):
     unknown: tuple[Path, ...] = ()
     # For a workload's pod, where its template is.
     template: Path | None = None
+    # If not, an object of an unknown kind may have none.
+    names_namespace: bool = True
 
     @property
     def name(self) -> str:
@@ -47,6 +52,8 @@ def of_file(resource: Resource, namespace: str | None, written: Object, unknown:
     metadata = body["metadata"] = mapping(body.get("metadata"))
     metadata.pop("namespace", None)
     hidden = [*unknown, *chosen_by_server(resource.group_kind, body)]
+    if "status" in written and not is_built_in_group(resource.group_kind.group):
+        hidden.append(("status",))  # The server drops it if it is a subresource.
     if not resource.namespaced:
         namespace = ""
     elif namespace:
@@ -56,14 +63,15 @@ def of_file(resource: Resource, namespace: str | None, written: Object, unknown:
     if not metadata.get("name"):
         metadata["name"] = text(metadata.get("generateName"))
         hidden.append(("metadata", "name"))
-    return Request(resource, namespace, body, tuple(hidden))
+    names_namespace = bool(dig(written, "metadata", "namespace"))
+    return Request(resource, namespace, body, tuple(hidden), names_namespace=names_namespace)
 
 
 def of_stored(resource: Resource, stored: Object) -> Request:
     body = _before_creation(resource, stored)
-    unknown: list[Path] = [("status",)] if "status" in stored and "status" not in body else []
-    if resource.group_kind == kinds.POD and dig(body, "spec", "nodeName"):
-        unknown.append(("spec", "nodeName"))  # The scheduler may have set it since.
+    unknown: list[Path] = [("status",)] if "status" in stored else []
+    if (field := _BOUND_LATER.get(resource.group_kind)) and dig(body, "spec", field):
+        unknown.append(("spec", field))
     return Request(resource, text(dig(body, "metadata", "namespace")), body, tuple(unknown))
 
 
@@ -74,29 +82,8 @@ def of_templates(owner: Subject, workloads: Iterable[Workload], unknown: Iterabl
         start = workload.template_path
         hidden = [path[len(start) :] for path in unknown if path[: len(start)] == start[: len(path)]]
         hidden += [path for path in unknown if path == ("metadata", "namespace")]
-        pod = of_file(PODS, owner.namespace, _pod_of(owner, workload), [*hidden, ("metadata", "name")])
-        yield pod._replace(template=start)
-
-
-def _pod_of(owner: Subject, workload: Workload) -> Object:
-    name = owner.name or text(dig(owner.body, "metadata", "generateName"))
-    kind = _OWNERS_OF_PODS.get(owner.kind, owner.kind)
-    reference = {"apiVersion": owner.api_version, "kind": kind.name, "name": name, "controller": True}
-    metadata = {
-        "name": name,
-        "generateName": f"{name}-",
-        "labels": workload.labels(),
-        "annotations": dig(workload.template, "metadata", "annotations"),
-        "ownerReferences": [reference],
-    }
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": workload.pod_spec}
-    claims = [
-        text(dig(each, "metadata", "name")) for _, each in mappings(owner.spec.get("volumeClaimTemplates"))
-    ]
-    if not claims:
-        return pod
-    volumes = [{"name": each, "persistentVolumeClaim": {"claimName": f"{each}-{name}-0"}} for each in claims]
-    return with_field(pod, ("spec", "volumes"), [*volumes, *items(workload.pod_spec.get("volumes"))])
+        pod, varying = pod_of(owner, workload)
+        yield of_file(PODS, owner.namespace, pod, [*hidden, *varying])._replace(template=start)
 
 
 def _before_creation(resource: Resource, body: Object) -> Object:

@@ -34,6 +34,7 @@ class Surroundings:
         # What is not found does not exist.
         self.is_complete = stored is not None
         self._wanted = {Kind.of(*each.param_kind) for each in library.policies if each.param_kind}
+        self._named = {each for policy in library.policies for each in policy.match.named_resources()}
         # By kind, then by name and namespace.
         self._written: dict[Kind, dict[tuple[str, str | None], Object]] = {}
         self._defined: dict[Kind, list[Resource]] = {}
@@ -60,8 +61,20 @@ class Surroundings:
 
     def _resource(self, api_version: str, name: str) -> Resource:
         kind = Kind.of(api_version, name)
-        guess = Resource(api_version, name, kind.plural, KNOWN_SCOPES.get(kind, True))
-        return next(iter(self.versions(kind)), guess)._replace(api_version=api_version)
+        if versions := self.versions(kind):
+            return versions[0]._replace(api_version=api_version)
+        return Resource(api_version, name, self._plural(kind), KNOWN_SCOPES.get(kind, True))
+
+    def knows_scope(self, kind: Kind) -> bool:
+        return kind in KNOWN_SCOPES or bool(self.versions(kind))
+
+    def _plural(self, kind: Kind) -> str:
+        """A CRD may choose any, such as `redis` or `podchaos`. A policy that names it shows which."""
+        lower = kind.name.lower()
+        for plural in (kind.plural, lower, f"{lower}s", f"{lower}es", f"{lower[:-1]}ies"):
+            if {(kind.group, plural), ("*", plural)} & self._named:
+                return plural
+        return kind.plural
 
     def with_defaults(self, resource: Resource, body: Object) -> Object:
         """Those of its CRD, if that is in sight."""
@@ -85,6 +98,10 @@ class Surroundings:
             self._namespaces[name] = _applied(written, stored) if written else stored and _slim(stored)
         return self._namespaces[name]
 
+    def could_have(self, param_kind: tuple[str, str]) -> bool:
+        """Whether anything that we were given has objects of this kind."""
+        return self.is_complete or Kind.of(*param_kind) in self._written
+
     def parameters(
         self, param_kind: tuple[str, str], reference: Object, namespace: str | None
     ) -> list[bytes]:
@@ -101,7 +118,11 @@ class Surroundings:
         kind, name = resource.group_kind, text(reference.get("name"))
         if kind == kinds.SECRET:
             raise Doubt("its parameter is a Secret, which Draftmark does not read")
+        if self._stored and not (self.versions(kind) or kind in self._written):
+            raise Doubt(f"the cluster does not serve {plain(kind.name)}, the kind of its parameters")
         if not resource.namespaced:
+            if reference.get("namespace"):
+                raise Doubt(f"its binding names a namespace for a {plain(kind.name)}, which has none")
             namespace = ""
         elif self.versions(kind) and namespace == "":
             raise Doubt("its binding names no namespace for the parameter, and the object has none")
@@ -122,9 +143,8 @@ class Surroundings:
                 found[its_name] = as_created(kind, self.with_defaults(resource, body))
                 is_read |= bool(name)
         if not is_read:
-            raise Doubt(
-                f"its parameters could not be read; this account needs get and list on {plain(kind.resource)}"
-            )
+            rights = f"get and list on {plain(resource.full_name)}"
+            raise Doubt(f"its parameters could not be read; this account needs {rights}")
         selector = read_selector(mapping(reference.get("selector")))
         return [each for each in found.values() if selects(selector, labels_of(each))]
 

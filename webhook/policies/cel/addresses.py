@@ -45,7 +45,8 @@ def _url(written: str) -> bytes:
     if not re.match("/|[a-zA-Z][a-zA-Z0-9+.-]*:", written) or re.search("[\0-\x1f\x7f]", written):
         raise ValueError("it is neither an absolute URL nor an absolute path")
     parts = urlsplit(written)
-    if not _PLAIN_HOST.fullmatch(parts.netloc) or _BAD_ESCAPE.search(written) or ";" in parts.query:
+    is_odd = _BAD_ESCAPE.search(written) or ";" in parts.query or ("#" in written and not parts.path)
+    if is_odd or not _PLAIN_HOST.fullmatch(parts.netloc):
         raise NotImplementedError("Go and Python may read this URL differently")
     return written.encode()
 

@@ -22,7 +22,7 @@ _REQUEST_FIELDS = frozenset(
 _REPLACED = ("format", "indexOf", "lastIndexOf")
 # Kubernetes 1.34 runs these in a stored policy, but refuses them in a new one.
 _NEWER = ("sort", "sortBy", "reverse", "distinct", "flatten", "slice", "range")
-_MISSING = ("unwrap", "unwrapOpt", "transformMap", "transformMapEntry")
+_MISSING = ("unwrap", "unwrapOpt", "transformMap", "transformMapEntry", "getMilliseconds")
 _LONGEST = 100_000
 
 

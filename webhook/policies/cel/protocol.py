@@ -23,6 +23,8 @@ class Program(NamedTuple):
     conditions: Sequence[Expression]
     # Each with the expression of its message.
     validations: Sequence[tuple[Expression, Expression | None]]
+    # The server denies a request on which one of these fails.
+    annotations: Sequence[Expression] = ()
 
     def expressions(self) -> list[Expression]:
         return [

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from webhook.kube.quantity import NANO, parse_quantity
+from webhook.kube.quantity import MILLI, NANO, parse_quantity
 from webhook.kube.values import INT64_MAX
 from webhook.policies.cel.overloads import Overload, comparisons, succeeds
 
@@ -48,6 +48,12 @@ def _as_integer(value: _Quantity) -> int:
     return _nanos(value) // NANO
 
 
+def _as_float(value: _Quantity) -> float:
+    """Kubernetes multiplies by a power of ten, so that 700m is a little over 0.7."""
+    nanos = _nanos(value)
+    return nanos // MILLI * 0.001 if nanos % NANO and not nanos % MILLI else nanos / NANO
+
+
 def _sum(first: _Quantity, second: _Quantity | int, sign: int = 1) -> _Quantity:
     return _made(_nanos(first) + sign * _nanos(second), _is_integer(first) and _is_integer(second))
 
@@ -58,7 +64,7 @@ OVERLOADS = [
     Overload("sign", "map", "int", lambda value: (_nanos(value) > 0) - (_nanos(value) < 0)),
     Overload(".isInteger", "map", "bool", _is_integer),
     Overload(".asInteger", "map", "int", _as_integer),
-    Overload(".asApproximateFloat", "map", "double", lambda value: _nanos(value) / NANO),
+    Overload(".asApproximateFloat", "map", "double", _as_float),
     Overload(".add", "map map|int", "map", _sum),
     Overload(".sub", "map map|int", "map", lambda first, second: _sum(first, second, -1)),
     *comparisons("map", _nanos),

@@ -68,6 +68,7 @@ class Compiled:
             _compile(variable)
         self._conditions = [*map(_compile, program.conditions)]
         self._validations = [(_compile(test), text and _compile(text)) for test, text in program.validations]
+        self._annotations = [*map(_compile, program.annotations)]
         tests = [*program.conditions, *(test for test, _ in program.validations)]
         # It is true only where `run` gives PASSED.
         self.all_tests = " && ".join(f"({each.rewritten.source})" for each in tests)
@@ -89,6 +90,9 @@ class Compiled:
                 failed.append((number, _message(message, values)))
             elif answer is not True:
                 doubt = doubt or f"validations[{number}]: {answer}"
+        for number, annotation in enumerate(self._annotations):
+            if not doubt and (error := _error(annotation, values)):
+                doubt = f"auditAnnotations[{number}]: {error}"
         return Outcome(tuple(failed), doubt) if failed or doubt else PASSED
 
 
@@ -145,6 +149,18 @@ def _truth(expression: _Compiled, values: cel.Activation) -> bool | str:
     if type(answer) is bool:
         return answer
     return _explained(answer) if result.type() == _ERROR else "it gives neither true nor false"
+
+
+def _error(expression: _Compiled, values: cel.Activation) -> str:
+    """Nothing if it only lacks what the server has, such as the user's name."""
+    if isinstance(expression, str):
+        return ""
+    try:
+        result = expression.eval(values)
+        error = result.value() if result.type() == _ERROR else ""
+    except RuntimeError as raised:
+        error = str(raised)
+    return "" if _UNBOUND.search(error) else _explained(error)
 
 
 def _explained(error: str) -> str:

@@ -37,7 +37,13 @@ Node = str | Group
 
 
 def tokens(expression: str) -> list[str]:
-    return [*filter(None, _TOKEN.findall(expression))]
+    found = []
+    for match in _TOKEN.finditer(expression):
+        if match[1] in ("'", '"'):
+            raise Invalid("a string is never closed")
+        if match[1]:
+            found.append(match[1])
+    return found
 
 
 def nested(flat: list[str]) -> list[Node]:

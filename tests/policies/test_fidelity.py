@@ -1,0 +1,94 @@
+"""Where a file does not show what the API server would see."""
+
+import pytest
+
+from tests.policies.objects import binding, deployment, named, policy
+from tests.policies.reports import counts, reasons
+
+PASSED, FAILED, NOT_JUDGED = [(1, 0, 0)], [(0, 1, 0)], [(0, 0, 1)]
+WEB = deployment("web", "web:1")
+
+
+def scoped(scope):
+    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"], "scope": scope}
+    return policy("a", "false", match={"resourceRules": [rule]})
+
+
+@pytest.mark.parametrize(("kind", "plural"), [("Redis", "redis"), ("Flux", "fluxs"), ("Proxy", "proxies")])
+def test_a_policy_shows_the_plural_of_a_kind_whose_crd_is_out_of_sight(judge, kind, plural):
+    custom = named(kind, "a", "shop", api_version="example.com/v1")
+    assert counts(judge([policy("a", "false", resources=[plural])], [custom])) == FAILED
+
+
+@pytest.mark.parametrize(("scope", "with_namespace"), [("Namespaced", FAILED), ("Cluster", [(0, 0, 0)])])
+def test_the_scope_of_an_unknown_kind_is_not_guessed(judge, scope, with_namespace):
+    report = judge([scoped(scope)], [named("Thing", "a", api_version="example.com/v1")], "-n", "shop")
+    assert counts(report) == NOT_JUDGED
+    assert "add its CRD" in reasons(report)
+    placed = named("Thing", "a", "shop", api_version="example.com/v1")
+    assert counts(judge([scoped(scope)], [placed])) == with_namespace
+
+
+@pytest.mark.parametrize(
+    ("value", "on_failure", "expected"),
+    [
+        ("string(object.spec.absent)", "Fail", NOT_JUDGED),
+        ("string(object.spec.absent)", "Ignore", PASSED),
+        ("'by ' + request.userInfo.username", "Fail", PASSED),
+        ("string(object.kind)", "Fail", PASSED),
+    ],
+)
+def test_an_audit_annotation_that_fails_is_no_pass(judge, value, on_failure, expected):
+    one = policy("a", auditAnnotations=[{"key": "a", "valueExpression": value}], failurePolicy=on_failure)
+    assert counts(judge([one], [WEB])) == expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("quantity('700m').asApproximateFloat() <= 0.7", FAILED),
+        ("duration('1.5s').getMilliseconds() == 1500", NOT_JUDGED),
+        ("isURL('https://localhost#a')", NOT_JUDGED),
+    ],
+)
+def test_where_go_differs(judge, expression, expected):
+    assert counts(judge([policy("a", expression)], [WEB])) == expected
+
+
+def test_forgotten_parameters_are_no_pass(judge):
+    one = policy("a", "false", paramKind={"apiVersion": "v1", "kind": "ConfigMap"})
+    bound = binding("a", paramRef={"name": "limits", "parameterNotFoundAction": "Allow"})
+    assert counts(judge([one, bound], [WEB])) == NOT_JUDGED
+    assert counts(judge([one, bound, named("ConfigMap", "limits", "other")], [WEB])) == PASSED
+    assert counts(judge([one, bound, named("ConfigMap", "limits", "shop")], [WEB])) == FAILED
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "'uid' in (object.metadata)",
+        "has(object.metadata.generation)",
+        "object.spec.?volumes.orValue([]).all(v, !has(v.projected.sources[0].serviceAccountToken))",
+    ],
+)
+def test_what_the_server_fills_in_is_not_taken_for_absent(judge, expression):
+    assert counts(judge([policy("a", expression)], [WEB])) == NOT_JUDGED
+
+
+@pytest.mark.parametrize(
+    ("slip", "told"),
+    [
+        (scoped("Namespace"), "scope: give one of *, Cluster, Namespaced"),
+        (policy("a", match={"objectSelector": {"matchLabels": {"on": True}}}), "on: give a string"),
+        (policy("a", match={"objectSelector": {"matchExpressions": {"key": "a"}}}), "give a list"),
+        (policy("a", validations=[{"expression": "true", "mesage": "a"}]), 'did you mean "message"'),
+        (policy("a", paramKind={"kind": "ConfigMap"}), "give an apiVersion and a kind"),
+        (policy("a", auditAnnotations=[{"key": "a", "valueExpression": "no("}]), "does not compile"),
+        (binding("a", paramRef={"selector": {"team": "a"}}), "selector.team: there is no such field"),
+    ],
+)
+def test_a_slip_that_the_server_refuses(check, slip, told):
+    paths = ("--policies", check.write("slip.yaml", slip), "--policies", check.write("b.yaml", policy("b")))
+    result = check.run(check.write("web.yaml", WEB), *paths)
+    assert result.exit_code == 2
+    assert told in result.output
