@@ -15,8 +15,10 @@ from hack.cluster.install import apply_manifests
 from tests.docs.pages import blocks, page
 from tests.objects import draftmark
 from tests.policies.objects import PINNED, binding, deployment, listed, named, policy
+from tests.policies.reports import counts
 from webhook.config import Config
 from webhook.kube.discovery import Resource
+from webhook.kube.kinds import Kind
 from webhook.objects.subject import Subject
 from webhook.policies import requests
 
@@ -268,6 +270,39 @@ def test_a_field_of_a_file_is_as_the_server_has_it_or_counts_as_unknown(cluster)
         request = requests.of_file(resource, namespace, written, ())
         made = api.create(placed(written, namespace), dry_run=True).check()
         assert differences(request, made) == {}, written["kind"]
+
+
+def test_what_the_server_fills_in_from_other_objects(cluster, tmp_path):
+    api, namespace = cluster.api, cluster.new_namespace()
+    marks = {f"{each}class.kubernetes.io/is-default-class": "true" for each in ("storage", "ingress")}
+    for each in (
+        named("StorageClass", "usual", api_version="storage.k8s.io/v1", provisioner="example.com/a"),
+        named("IngressClass", "usual", api_version="networking.k8s.io/v1", spec={"controller": "a.b/c"}),
+    ):
+        api.create(each | {"metadata": {"name": "usual", "annotations": marks}}).check()
+    limits = {"limits": [{"type": "Container", "max": {"memory": "1024Mi"}}]}
+    api.create(named("LimitRange", "usual", namespace, spec=limits)).check()
+    api.create(deployment("web", "web:1", namespace)).check()
+    expressions = {
+        "Pod": "object.spec.containers[0].resources.requests.memory == '1Gi'",
+        "PersistentVolumeClaim": "object.spec.storageClassName == 'usual'",
+        "Ingress": "object.spec.ingressClassName == 'usual'",
+    }
+    objects = [placed(each, namespace) for each in WRITTEN if each["kind"] in expressions][1:]
+    for each in objects:
+        wait_until(
+            lambda each=each: re.search('Name":"usual"|"memory":"1Gi"', api.create(each, dry_run=True).text),
+            "the default",
+        )
+    policies = [
+        policy(kind.lower(), expression, resources=[Kind("", kind).plural])
+        for kind, expression in expressions.items()
+    ]
+    (tmp_path / "policies.json").write_text(json.dumps(listed(*policies)))
+    (tmp_path / "objects.json").write_text(json.dumps(listed(*objects)))
+    flags = ("--policies", tmp_path / "policies.json", "--kubeconfig", cluster.auditor, "--rule", "policy:*")
+    assert counts(report_of("check", tmp_path / "objects.json", "--cluster", *flags)) == [(1, 0, 0)] * 3
+    assert counts(report_of("audit", "-n", namespace, *flags))[2] == (1, 0, 0)
 
 
 def test_so_is_a_field_of_a_workloads_pod(cluster):

@@ -55,6 +55,22 @@ def test_where_go_differs(judge, expression, expected):
     assert counts(judge([policy("a", expression)], [WEB])) == expected
 
 
+def test_a_limit_range_counts_wherever_it_stands(judge):
+    one = policy("a", "object.spec.containers.all(c, has(c.resources.limits))")
+    spec = {"limits": [{"type": "Container", "max": {"memory": "1Gi"}}]}
+    here, elsewhere = (named("LimitRange", "a", each, spec=spec) for each in ("shop", "other"))
+    assert counts(judge([one], [WEB, elsewhere])) == FAILED
+    for policies, objects in [([one], [WEB, here]), ([one], [here, WEB]), ([one, here], [WEB])]:
+        assert counts(judge(policies, objects)) == PASSED
+
+
+def test_a_pod_gets_the_pull_secrets_of_its_account(judge):
+    one = policy("a", "has(object.spec.imagePullSecrets)")
+    for name, expected in [("default", PASSED), ("other", FAILED)]:
+        account = named("ServiceAccount", name, "shop", imagePullSecrets=[{"name": "registry"}])
+        assert counts(judge([one], [WEB, account])) == expected
+
+
 def test_forgotten_parameters_are_no_pass(judge):
     one = policy("a", "false", paramKind={"apiVersion": "v1", "kind": "ConfigMap"})
     bound = binding("a", paramRef={"name": "limits", "parameterNotFoundAction": "Allow"})

@@ -32,7 +32,8 @@ class PolicyCheck:
     ) -> None:
         self._namespace = namespace
         self._surroundings = Surroundings(library, stored)
-        self._judging = Judging[PackedDocument](library, config, self._surroundings)
+        self._new_judging = partial(Judging[PackedDocument], library, config, self._surroundings)
+        self._judging = self._new_judging()
         self._needs_others = any(each.param_kind or each.reads_namespaces for each in library.policies)
         # A later file may have their Namespace, parameters or CRD.
         self._waiting: list[PackedDocument] = []
@@ -42,6 +43,10 @@ class PolicyCheck:
             return
         subject = document.subject(self._namespace)
         self._surroundings.add(subject)
+        if subject.kind in self._surroundings.plugins.kinds_read and not self._needs_others:
+            # Such as a LimitRange, which changes what the earlier objects would be. So start again.
+            self._waiting += self._judging.places()
+            self._judging, self._needs_others = self._new_judging(), True
         if self._needs_others or subject.kind not in IS_NAMESPACED:
             self._waiting.append(document.pack())
         else:

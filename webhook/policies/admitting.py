@@ -75,6 +75,7 @@ class Admission:
     def submit(self, request: Request, candidates: Sequence[Candidate], verdicts: Verdicts) -> None:
         """It adds to `verdicts`, which are whole once the library's evaluator has finished."""
         checks: list[_Check] = []
+        request = self._surroundings.plugins.admit(request)
         blinded = self._blinded(request.unknown)
         is_secret = request.resource.group_kind == kinds.SECRET
         for policy, bindings, is_about_all, needs_conversion, needs_scope in candidates:

@@ -109,6 +109,9 @@ class Judging(Generic[_Place]):
             for each in (*candidates, *about_pods):
                 add_verdict(held.own, each.policy, Verdict(doubt="the object is nested too deeply"))
 
+    def places(self) -> list[_Place]:
+        return [place for _, place in self._held]
+
     def conclude(
         self, report: Report, facts: Facts
     ) -> Iterator[tuple[Subject, _Place, list[Finding], set[str]]]:

@@ -31,6 +31,8 @@ class Request(NamedTuple):
     template: Path | None = None
     # If not, an object of an unknown kind may have none.
     names_namespace: bool = True
+    # The server has already filled in what it would.
+    is_stored: bool = False
 
     @property
     def name(self) -> str:
@@ -72,7 +74,7 @@ def of_stored(resource: Resource, stored: Object) -> Request:
     unknown: list[Path] = [("status",)] if "status" in stored else []
     if (field := _BOUND_LATER.get(resource.group_kind)) and dig(body, "spec", field):
         unknown.append(("spec", field))
-    return Request(resource, text(dig(body, "metadata", "namespace")), body, tuple(unknown))
+    return Request(resource, text(dig(body, "metadata", "namespace")), body, tuple(unknown), is_stored=True)
 
 
 def of_templates(owner: Subject, workloads: Iterable[Workload], unknown: Iterable[Path]) -> Iterator[Request]:

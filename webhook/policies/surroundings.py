@@ -14,6 +14,7 @@ from webhook.kube.variables import is_variable, variables_in
 from webhook.objects.subject import Subject
 from webhook.policies.defaults import as_created, with_crd_defaults
 from webhook.policies.library import Library
+from webhook.policies.plugins import Plugins
 from webhook.text import plain, quote
 
 if TYPE_CHECKING:
@@ -42,11 +43,13 @@ class Surroundings:
         self._namespaces: dict[str, Object | None] = {}
         self._parameters: dict[tuple[int, str | None], list[bytes]] = {}
         self.resource = lru_cache(maxsize=256)(self._resource)
+        self.plugins = Plugins(library.policies, stored)
         for subject in library.parameters:
             self.add(subject)
 
     def add(self, subject: Subject) -> None:
         """An object of a file. Most are of no interest."""
+        self.plugins.add(subject)
         if subject.kind == kinds.CRD:
             self._define(subject.spec)
         if subject.kind in self._wanted or subject.kind == kinds.NAMESPACE:

@@ -13,9 +13,9 @@ from webhook.rules.model import Reads, Subject
 
 # By custom these ask for a volume that is written by hand.
 STATIC_CLASSES = ("", "manual")
-_DEFAULT_MARKS = [f"storageclass.{each}kubernetes.io/is-default-class" for each in ("", "beta.")]
+DEFAULT_CLASS_MARKS = [f"storageclass.{each}kubernetes.io/is-default-class" for each in ("", "beta.")]
 DEFAULT_CLASS_FIELDS: Reads = {
-    STORAGE_CLASS: {"metadata": {"annotations": dict.fromkeys(_DEFAULT_MARKS, ANY)}}
+    STORAGE_CLASS: {"metadata": {"annotations": dict.fromkeys(DEFAULT_CLASS_MARKS, ANY)}}
 }
 # Of one object. Each can cost a request.
 MOST_CLAIMS = 64
@@ -28,7 +28,7 @@ def default_class(facts: Facts) -> Subject | Absent | Unknown:
     marked = [
         each
         for each in classes.items
-        if any(dig(each.body, "metadata", "annotations", mark) == "true" for mark in _DEFAULT_MARKS)
+        if any(dig(each.body, "metadata", "annotations", mark) == "true" for mark in DEFAULT_CLASS_MARKS)
     ]
     if marked:
         return max(marked, key=lambda each: text(dig(each.body, "metadata", "creationTimestamp")))
