@@ -221,6 +221,21 @@ def test_a_workload_is_reported_once_and_reaches_the_policy_report(cluster, tmp_
     } in skipped
 
 
+def test_a_stored_object_is_judged_in_the_version_that_a_policy_names(cluster, tmp_path):
+    def rules(version):
+        rule = {"apiGroups": ["autoscaling"], "operations": ["*"], "resources": ["*"]}
+        return {"resourceRules": [rule | {"apiVersions": [version]}]}
+
+    namespace = cluster.new_namespace()
+    scaler = next(each for each in WRITTEN if each["apiVersion"] == "autoscaling/v2")
+    cluster.api.create(placed(scaler, namespace)).check()
+    policies = [policy(name, "object.apiVersion == 'autoscaling/v1'", match=rules("v1")) for name in "ab"]
+    only_v2 = binding("b", matchResources=rules("v2") | {"matchPolicy": "Exact"})
+    (tmp_path / "policies.json").write_text(json.dumps(listed(*policies, only_v2)))
+    flags = ("--kubeconfig", cluster.kubeconfig, "--policies", tmp_path / "policies.json")
+    assert counts(report_of("audit", "-n", namespace, *flags)) == [(1, 0, 0), (0, 0, 1)]
+
+
 def test_the_manual_page(cluster, tmp_path):
     for folder, content in (
         ("policies", blocks(page("policies"), "yaml")[0]),

@@ -21,6 +21,7 @@ from webhook.policies import requests
 from webhook.policies.admitting import Candidate
 from webhook.policies.judging import Judging
 from webhook.policies.library import Library
+from webhook.policies.model import Policy
 from webhook.policies.stored import Stored
 from webhook.policies.surroundings import Surroundings
 from webhook.rules.facts import Facts
@@ -64,11 +65,15 @@ class PolicyAudit:
         self, judging: Judging[str], preferred: Resource
     ) -> Iterator[tuple[Resource, list[Candidate]]]:
         """Each version to list, with its policies. A policy sees objects in the version that it names."""
-        seen = set()
-        for version in dict.fromkeys((preferred, *self._surroundings.versions(preferred.group_kind))):
-            named = (each for each in judging.admission.candidates(version) if not each.needs_conversion)
-            candidates = [each for each in named if each.policy not in seen]
-            seen |= {each.policy for each in candidates}
+        versions = [*dict.fromkeys((preferred, *self._surroundings.versions(preferred.group_kind)))]
+        offers = [(version, each) for version in versions for each in judging.admission.candidates(version)]
+        # If its bindings allow only versions that it does not name, one of those says that it is not judged.
+        offers.sort(key=lambda offer: offer[1].needs_conversion)
+        chosen: dict[Policy, tuple[Resource, Candidate]] = {}
+        for version, candidate in offers:
+            chosen.setdefault(candidate.policy, (version, candidate))
+        for version in versions:
+            candidates = [each for its_version, each in chosen.values() if its_version == version]
             if candidates or (version == preferred and judging.is_about_pods_of(version.group_kind)):
                 yield version, candidates
 
