@@ -126,7 +126,20 @@ def test_the_quick_yaml_reader_agrees_with_the_full_one_or_gives_up():
 def test_the_quick_yaml_reader_gives_each_scalar_the_meaning_that_kubectl_does():
     rng = random.Random(5)
     pieces = [*"0001789_-+.:eExXoObyYnN~=?, ", "30", "yes", "Off", "null", "inf", "NaN", "<<", "2020-01-01"]
-    pieces += [str(2**63 - 1), str(2**63), "&a ", "*a", "! ", "!!str ", "\n", "\t", "\x85", "\u2028", "#"]
+    pieces += [
+        str(2**63 - 1),
+        str(2**63),
+        "&a ",
+        "1:" * 400,
+        "*a",
+        "! ",
+        "!!str ",
+        "\n",
+        "\t",
+        "\x85",
+        "\u2028",
+        "#",
+    ]
     shapes = ["a: S", "a: 'S'", "a: [S]", "a: {S}", "a: {b: 1, S: 2}", "b: 1\nS: 2", "a:\n- S", "a: |\n S"]
     shapes += [
         'a: {"b":S}',

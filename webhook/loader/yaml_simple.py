@@ -59,7 +59,7 @@ def read_simple(data: bytearray, span: tuple[int, int]) -> Simple | None:
         # Of a key that is repeated or merged, some events leave no trace.
         if type(body) is dict and "items" not in body and _events(body, 0) + _OUTER_EVENTS == written:
             return body, preamble.end()
-    except (_NotSimple, ValueError, yaml.YAMLError):
+    except (_NotSimple, OverflowError, ValueError, yaml.YAMLError):
         pass
     return None
 
@@ -93,7 +93,8 @@ def _events(collection: Any, depth: int) -> int:
     for value in values:
         kind = type(value)
         if kind is str:
-            if value[:1] in _MAY_START_NO_TEXT and not _is_surely_text(value):
+            # A text of several lines may be long, and stays out of the cache.
+            if value[:1] in _MAY_START_NO_TEXT and "\n" not in value and not _is_surely_text(value):
                 raise _NotSimple
         elif kind is dict or kind is list:
             count += _events(value, depth + 1) - 1
