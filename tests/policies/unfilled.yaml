@@ -26,6 +26,9 @@ spec:
   - {name: e, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}}}}
   - {name: f, iscsi: {targetPortal: 127.0.0.1, iqn: "iqn.2001-04.com.example:s", lun: 0}}
   - {name: g, emptyDir: null}
+  - {name: h, csi: {driver: example.com, readOnly: false}}
+  - {name: i, nfs: {server: 127.0.0.1, path: /, readOnly: false}}
+  - {name: j, azureDisk: {diskName: a, diskURI: "https://127.0.0.1/a.vhd"}}
 ---
 apiVersion: v1
 kind: Pod

@@ -141,7 +141,7 @@ def job_labels(name: str) -> dict[str, str]:
     return labels | {f"batch.kubernetes.io/{key}": value for key, value in labels.items()}
 
 
-def _cleaned(value: Any) -> Any:
+def _cleaned(value: Any, field: str = "") -> Any:
     if type(value) is list:
         return [_cleaned(each) for each in value]
     if type(value) is not dict:
@@ -152,13 +152,18 @@ def _cleaned(value: Any) -> Any:
             if inner:
                 kept[key] = {name: "" if each is None else each for name, each in inner.items()}
         elif inner:
-            kept[key] = inner if type(inner) is str else _cleaned(inner)
+            kept[key] = inner if type(inner) is str else _cleaned(inner, key)
         elif inner in ("", []):
             if key in _KEPT_IF_EMPTY:
                 kept[key] = inner
-        elif inner is not None and key not in _DROPPED_IF_ZERO:
+        elif inner is not None and (key not in _DROPPED_IF_ZERO or _is_a_pointer_here(key, field, value)):
             kept[key] = _cleaned(inner)
     return kept
+
+
+def _is_a_pointer_here(key: str, field: str, holder: Object) -> bool:
+    """In a pod's CSI volume. A PersistentVolume's, which has a handle, is like all others."""
+    return key == "readOnly" and field == "csi" and "volumeHandle" not in holder
 
 
 def _keep_selector(body: Object, written: Object) -> None:

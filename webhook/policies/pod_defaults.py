@@ -24,6 +24,7 @@ _VOLUMES: dict[str, Object] = {
     "hostPath": {"type": ""},
     "ephemeral": {"volumeClaimTemplate": {"metadata": {}}},
     "iscsi": {"iscsiInterface": "default"},
+    "azureDisk": {"cachingMode": "ReadWrite", "fsType": "ext4", "kind": "Shared", "readOnly": False},
 }
 _TOLERATED = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"

@@ -73,6 +73,9 @@ class _Rewriter:
     def __init__(self, flat: list[str], variables: Mapping[str, Rewritten], is_installed: bool) -> None:
         self._variables, self._is_installed = variables, is_installed
         self.read: set[str] = set()
+        self._has_timestamps = "timestamp" in flat or any(
+            "timestamp" in each.source for each in variables.values()
+        )
         # As in `all(params, ...)`, where the name is the loop's own.
         self._shadowed = {
             name for (before, name), after in zip(pairwise(flat), flat[2:], strict=False)
@@ -116,6 +119,9 @@ class _Rewriter:
         if name in ("int", "uint", "double") and _is_call(first):  # The library passes over spaces.
             checked = "type(k8s_value) == string ? dyn(k8s_unpadded(k8s_value)) : k8s_value"
             return f"{name}({_with_value(self.sequence(_inside(first)), checked)})", 2
+        if name == "string" and _is_call(first) and self._has_timestamps:
+            checked = "type(k8s_value) == type(timestamp(0)) ? dyn(k8s_in_its_zone()) : k8s_value"
+            return f"string({_with_value(self.sequence(_inside(first)), checked)})", 2
         if name == "has" and _inside(first)[:2] == ["variables", "."] and len(_inside(first)) in (3, 5):
             return self._presence(_inside(first)), 2
         if name in self._shadowed:
@@ -170,6 +176,8 @@ class _Rewriter:
             mapped = f"[k8s_value.value()].map({arguments})[0]"
             present = f"optional.of({mapped})" if name == "optMap" else mapped
             return [_with_value(receiver, f"k8s_value.hasValue() ? {present} : optional.none()")]
+        if name == "split" and not _is_some_text(inside[0] if inside else "''"):
+            name = "k8s_split"
         if name == "validate":
             return [f"optional.ofNonZeroValue({receiver}.k8s_validate({arguments}))"]
         return [*operand, f".{'k8s_' * (name in _REPLACED)}{name}({arguments})"]
@@ -178,6 +186,11 @@ class _Rewriter:
 def _with_value(value: str, body: str) -> str:
     """After an `all` or `exists` that ends early, the library's `cel.bind` takes that loop's item instead."""
     return f"[dyn({value})].map(k8s_value, {body})[0]"
+
+
+def _is_some_text(node: Node) -> bool:
+    """With such a separator the library splits as the server does, and quicker than our own function."""
+    return isinstance(node, str) and literal_type(node) == "string" and node.strip("'\"") != ""
 
 
 def _is_call(node: Node) -> bool:

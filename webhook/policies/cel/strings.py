@@ -97,6 +97,18 @@ def _positions(values: list[Any], wanted: object) -> list[int]:
     ]
 
 
+def _split(text: str, separator: str, most: int = -1) -> list[str]:
+    if most == 0:
+        return []
+    if separator:
+        return text.split(separator, max(most - 1, -1))
+    return [*text] if most < 0 or most >= len(text) else [*text[: most - 1], text[most - 1 :]]
+
+
+def _in_its_zone() -> str:
+    raise NotImplementedError("the server writes a timestamp in its own zone, which the library forgets")
+
+
 def _named(name: str) -> bytes:
     return name.encode() if name in (*_FORMATS, *_PREFIXES, *_OTHER_FORMATS) else b""
 
@@ -116,6 +128,9 @@ OVERLOADS = [
     Overload(".findAll", "string string", "list", _find_all),
     Overload(".findAll", "string string int", "list", _find_all),
     Overload(".k8s_format", "string list", "string", _format),
+    Overload(".k8s_split", "string string", "list", _split),
+    Overload(".k8s_split", "string string int", "list", _split),
+    Overload("k8s_in_its_zone", "", "string", _in_its_zone),
     Overload("k8s_unpadded", "string", "string", _unpadded),
     Overload(".k8s_indexOf", "string string", "int", str.find),
     Overload(
