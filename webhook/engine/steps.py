@@ -87,7 +87,7 @@ class Steps:
 
     def _fields_in(self, workload: Subject) -> frozenset[str]:
         """Of those that some rule is idle without."""
-        found: set[str] = set()
+        found = set(workload.spec)
         for each in workload.view(workloads_of, self._plan.workload_kinds):
             pod = each.pod_spec
             found.update(pod)
@@ -119,7 +119,8 @@ class Steps:
             if phase.is_last and mode is Mode.DENY and JOB in rule.patches:
                 mode = Mode.FIX
             is_own, is_other_side = kind in own or EVERY_KIND in own, phase.both_sides and kind in others
-            if fields is not None and _is_idle(rule, kind, fields):
+            awaited = rule.idle_without_fields
+            if awaited and fields is not None and awaited.isdisjoint(fields):
                 is_own = False
             if (
                 phase.stage in rule.stages
@@ -135,12 +136,3 @@ class Steps:
                     Step(rule, mode, settings.is_strict, can_patch, own, is_own, is_other_side, needs, seen)
                 )
         return tuple(steps)
-
-
-def _is_idle(rule: Rule, kind: Kind, fields: frozenset[str]) -> bool:
-    """A rule that names the kind reads more of it than its pods, such as a StatefulSet's claim templates."""
-    return (
-        bool(rule.idle_without_fields)
-        and fields.isdisjoint(rule.idle_without_fields)
-        and kind not in rule.reads
-    )

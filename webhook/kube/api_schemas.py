@@ -56,9 +56,7 @@ class TargetApi:
     def schema(self, api_version: str, kind: str) -> KindSchema:
         name = api_version, kind
         if model_name := built_in_kinds().get(name):
-            from webhook.kube.built_in_fields import NEWEST_MINOR
-
-            return KindSchema((model(model_name),), True, self.minor > NEWEST_MINOR)
+            return _built_in_schema(model_name, self.minor)
         if is_built_in_group(Kind.of(*name).group):
             return KindSchema()
         for each in self.definitions:
@@ -77,6 +75,13 @@ def built_in_kinds() -> dict[TypeName, str]:
     from webhook.kube.built_in_fields import KINDS
 
     return KINDS
+
+
+@cache
+def _built_in_schema(model_name: str, minor: int) -> KindSchema:
+    from webhook.kube.built_in_fields import NEWEST_MINOR
+
+    return KindSchema((model(model_name),), True, minor > NEWEST_MINOR)
 
 
 def model(name: str) -> dict[str, Schema]:

@@ -143,7 +143,8 @@ class Rule:
     needs_no_stored_copy: bool = False
     # It finds nothing in a namespace that has none of these kinds, so admission need not run it there.
     idle_without: frozenset[Kind] = frozenset()
-    # It finds nothing in a child, or in a WORKLOAD whose pods and containers have none of these fields.
+    # It finds nothing in a child, or in a built-in workload that has none of these fields in its spec, its
+    # pods' spec or a container.
     idle_without_fields: frozenset[str] = frozenset()
 
     # `deny` holds only in `check` and `audit`. Renaming a port takes two writes, and either order breaks.

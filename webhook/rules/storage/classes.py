@@ -67,7 +67,7 @@ class _Claim(NamedTuple):
     reads=_READS,
     consults=_CONSULTS,
     references=_ROWS,
-    idle_without_fields=frozenset({"volumes"}),
+    idle_without_fields=frozenset({"volumes", "volumeClaimTemplates"}),
     skip_reason=needs_others,
     only_warns_at_admission=True,
     ignores_counts=True,
