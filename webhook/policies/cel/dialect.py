@@ -21,8 +21,9 @@ _REQUEST_FIELDS = frozenset(
 # The library has functions of these names, which differ.
 _REPLACED = ("format", "indexOf", "lastIndexOf")
 # Kubernetes 1.34 runs these in a stored policy, but refuses them in a new one.
-_NEWER = ("sort", "sortBy", "reverse", "distinct", "flatten", "slice", "range")
-_MISSING = ("unwrap", "unwrapOpt", "transformMap", "transformMapEntry", "getMilliseconds")
+_NEWER = ("sort", "reverse", "distinct", "flatten", "slice", "range")
+# The library lacks these or gets them wrong. Its `sortBy` has the fault that `_with_value` explains.
+_MISSING = ("unwrap", "unwrapOpt", "transformMap", "transformMapEntry", "getMilliseconds", "sortBy")
 _LONGEST = 100_000
 
 
@@ -58,8 +59,8 @@ def with_variables(expression: Rewritten, variables: Mapping[str, Rewritten]) ->
 
 
 def may_follow_a_loop(source: str) -> bool:
-    """Whether it does without `cel.bind`, which `_with_value` explains. `sortBy` is made of one."""
-    return "cel.bind" not in source and "sortBy" not in source
+    """Whether it does without `cel.bind`, which `_with_value` explains."""
+    return "cel.bind" not in source
 
 
 def without_namespace(condition: Rewritten) -> Rewritten:
