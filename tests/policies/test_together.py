@@ -53,3 +53,20 @@ def test_no_outcome_changes_and_fewer_programs_run_alone(monkeypatch):
     (alone, runs), (together, fewer_runs) = outcomes(often=1_000), outcomes(often=2)
     assert together == alone
     assert fewer_runs < 0.8 * runs
+
+
+def test_an_audit_annotation_that_fails_late_in_a_run_is_no_pass():
+    loaded = programs.Programs()
+    annotated = policy(
+        "a",
+        validations=[{"expression": "true"}],
+        auditAnnotations=[{"key": "team", "valueExpression": "string(object.team)"}],
+    )
+    for number, each in enumerate((annotated, policy("b", validations=[{"expression": "true"}]))):
+        loaded.add(number, read_policy(each).program)
+    checks = ((0, NO_PARAMS), (1, NO_PARAMS))
+    for _ in range(2 * programs._OFTEN):
+        assert loaded.run(Job(b'{"object": {"team": "web"}}', checks)) == {}
+    [(position, outcome)] = loaded.run(Job(b'{"object": {}}', checks)).items()
+    assert position == 0
+    assert outcome.doubt.startswith("auditAnnotations[0]")

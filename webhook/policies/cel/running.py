@@ -70,8 +70,10 @@ class Compiled:
         self._validations = [(_compile(test), text and _compile(text)) for test, text in program.validations]
         self._annotations = [*map(_compile, program.annotations)]
         tests = [*program.conditions, *(test for test, _ in program.validations)]
-        # It is true only where `run` gives PASSED.
-        self.all_tests = " && ".join(f"({each.rewritten.source})" for each in tests)
+        # It is true only where `run` gives PASSED. Empty if there are annotations, as they too can fail.
+        self.all_tests = ""
+        if not program.annotations:
+            self.all_tests = " && ".join(f"({each.rewritten.source})" for each in tests)
 
     def run(self, values: cel.Activation) -> Outcome:
         doubt = ""
