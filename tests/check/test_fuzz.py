@@ -4,6 +4,7 @@ import json
 import random
 import re
 import string
+import tracemalloc
 
 import pytest
 
@@ -154,3 +155,21 @@ def test_the_quick_yaml_reader_gives_each_scalar_the_meaning_that_kubectl_does()
         for _ in range(ROUNDS * 10)
     ]
     assert sum(map(is_read_quickly, contents)) > ROUNDS * 3
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r", "\x85", "\u2028", "\u2029"], ids=repr)
+def test_the_quick_yaml_reader_leaves_the_end_of_a_document_to_the_full_one(line_break):
+    assert is_read_quickly(f"a: b ...{line_break}".encode())
+    assert not is_read_quickly(f"a: b{line_break}...{line_break}...".encode())
+
+
+def test_the_quick_yaml_reader_keeps_no_long_value():
+    tracemalloc.start()
+    try:
+        for number in range(20):
+            data = bytearray(f"a: {number}{'z' * 100_000}\n".encode())
+            assert read_simple(data, (0, len(data)))
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 500_000

@@ -25,10 +25,11 @@ _DEEPEST = 64
 # The start and the end of the stream, and of the document.
 _OUTER_EVENTS = 4
 _BEFORE_FIRST_KEY = re.compile(rb"(?:---\r?\n)?(?: *+(?:#[\t -~]*+)?\r?\n)*+(?=[A-Za-z])")
-# With the end of a document, and a list, each of whose items is an object with a place of its own.
-_UNUSUAL = (BOM, b"\\/", b"\n...", b"\nitems:")
+# kubectl reads the first two otherwise. Each item of a list is an object, with a place of its own.
+_UNUSUAL = (BOM, b"\\/", b"\nitems:")
 # The last bytes of ASCII's and Unicode's line breaks.
 _BREAKS = rb"\n\r\x85\xa8\xa9"
+_DOCUMENT_END = re.compile(rb"\.\.\.(?<=[%b]...)" % _BREAKS)
 # The byte just matched may start a value. Each pattern starts with one rare byte, as that is found quickly.
 _STARTS_A_VALUE = rb"(?:(?<=[-:? \t%b][ \t].)|(?<=[%b].))" % (_BREAKS, _BREAKS)
 _STARTS_AN_ITEM = rb"(?:(?<=[\[{,:].)|(?<=[\[{,][ \t].))"
@@ -38,6 +39,7 @@ _FILLED_BRACKETS = [re.compile(each + _STARTS_A_VALUE) for each in (rb"\[(?!\])"
 # As in 1:30, which is text to kubectl.
 _BASE_60 = re.compile(rb":(?<=[0-9_]:)[0-5]?[0-9](?![\w.:/'\"-])")
 _MAY_START_NO_TEXT = frozenset("0123456789+-.yYnN")
+_LONGEST_CACHED = 256
 
 
 class _NotSimple(Exception):
@@ -65,8 +67,10 @@ def read_simple(data: bytearray, span: tuple[int, int]) -> Simple | None:
 
 
 def _may_be_misread(content: bytes) -> bool:
-    """By what the values no longer show."""
+    """Whether it has syntax that needs the full reader, and that leaves no trace in ryaml's values."""
     if any(map(content.__contains__, _UNUSUAL)) or _BASE_60.search(content):
+        return True
+    if b"..." in content and _DOCUMENT_END.search(content):
         return True
     # kubectl takes no bare ? in brackets.
     is_unusual_in_brackets = b"?" in content
@@ -88,14 +92,15 @@ def _events(collection: Any, depth: int) -> int:
     count, values = 2 + len(collection), collection
     if type(collection) is dict:
         count, values = count + len(collection), collection.values()
-        if not all(map(_is_surely_text, collection)):
+        if not all(map(_is_surely_text_cached, collection)):
             raise _NotSimple
     for value in values:
         kind = type(value)
         if kind is str:
-            # A text of several lines may be long, and stays out of the cache.
-            if value[:1] in _MAY_START_NO_TEXT and "\n" not in value and not _is_surely_text(value):
-                raise _NotSimple
+            if value[:1] in _MAY_START_NO_TEXT:
+                is_text = _is_surely_text if len(value) > _LONGEST_CACHED else _is_surely_text_cached
+                if not is_text(value):
+                    raise _NotSimple
         elif kind is dict or kind is list:
             count += _events(value, depth + 1) - 1
         elif not (kind is bool or value is None or (kind is int and abs(value) <= INT64_MAX)):
@@ -103,7 +108,12 @@ def _events(collection: Any, depth: int) -> int:
     return count
 
 
-@lru_cache(maxsize=1024)
 def _is_surely_text(value: object) -> bool:
-    """Text to kubectl even with no quotes, or else it must have had them to be text to ryaml."""
+    """Whether kubectl also reads as text what ryaml gave as text. Any quotes are lost by now.
+
+    It does if the text needs no quotes, or if ryaml too needs them, which shows that they were there.
+    """
     return type(value) is str and (type(resolve_plain(value)) is str or type(ryaml.loads(value)) is not str)
+
+
+_is_surely_text_cached = lru_cache(maxsize=1024)(_is_surely_text)
