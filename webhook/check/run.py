@@ -25,7 +25,7 @@ from webhook.output.report import Entry, PassReason, Report
 from webhook.rules.facts import Facts
 from webhook.rules.model import Stage
 
-# It brings in the Kubernetes client, which most checks do without.
+# It brings in urllib3 and the logins, which most checks do without.
 if TYPE_CHECKING:
     from webhook.check.applying import StoredObjects
     from webhook.check.policies import PolicyCheck

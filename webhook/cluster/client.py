@@ -1,4 +1,4 @@
-"""Requests to the API server, as raw JSON: the client's models cost five times as much."""
+"""Requests to the API server, through urllib3 and as raw JSON."""
 
 import json
 import re

@@ -35,7 +35,7 @@ from webhook.server.worker import Lifecycle
 from webhook.tls.files import PairFiles, read_pair
 from webhook.tls.serving import ServingCertificate
 
-# These bring in the Kubernetes client, which a server with no cluster access does without.
+# These bring in urllib3 and the logins, which a server with no cluster access does without.
 if TYPE_CHECKING:
     from webhook.cluster.client import Cluster
     from webhook.tls.manager import Managed

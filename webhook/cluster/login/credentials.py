@@ -111,10 +111,9 @@ def _of_the_pod() -> tuple[Route, _Login]:
         raise Unusable(str(error)) from None
 
     def authorization() -> str:
+        """The client reads the token's file again each minute."""
         try:
-            return str(
-                settings.get_api_key_with_prefix("BearerToken")
-            )  # It reads the file again each minute.
+            return str(settings.get_api_key_with_prefix("BearerToken"))
         except config.ConfigException as error:
             raise Unusable(str(error)) from None
 
