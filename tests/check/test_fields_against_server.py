@@ -13,6 +13,8 @@ from webhook.kube.removed_apis import REMOVED
 from webhook.kube.schema import ANY, Leaf, MapOf
 
 _REFERENCE = "#/components/schemas/"
+# Alpha types that only an older server has. The table takes any value there.
+_DROPPED = (".ClaimSource",)
 _VALUES = [
     1,
     -1,
@@ -58,7 +60,7 @@ def _fields(schema, schemas, way, inside):
     if name := schema.get("allOf", [schema])[0].get("$ref", "").removeprefix(_REFERENCE):
         if leaf := _NAMED_LEAVES.get(name.rpartition(".")[2]):
             yield way, leaf
-        elif name not in inside:
+        elif name not in inside and not name.endswith(_DROPPED):
             yield from _fields(schemas[name], schemas, way, (*inside, name))
         return
     yield way, Leaf.BASE64 if schema.get("format") == "byte" else _LEAVES.get(schema.get("type"))

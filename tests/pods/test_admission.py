@@ -8,6 +8,7 @@ from hack.cluster.install import CONFIGURATIONS
 from tests.between.build import autoscaler, changed, container, inside, job, owned
 from tests.between.live import Namespace, denial, silence, warning
 from tests.pods.build import RULES, apart, asking, cpus, limits, quota, scope
+from tests.versions import not_in_older
 
 FIT = "quota-fit"
 
@@ -83,6 +84,7 @@ def test_the_pods_that_it_will_adopt_are_its_own(shop, web):
     assert_room_for(shop, lambda replicas: shop.create(changed(web, replicas=replicas)), 6, others=1)
 
 
+@not_in_older("a pod cannot be resized")
 def test_its_pods_that_were_resized_in_place_are_its_own(shop, web):
     pod = a_pod_of_web(shop)
     larger = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "3"}]

@@ -1,6 +1,7 @@
 """The cause is found among what else a busy cluster says at the same time."""
 
 from hack.cluster import identify, wait_until
+from tests.versions import not_in_older
 from tests.why.build import CLASS, READY, WITH_DATA, ago, claim, service, waiting, workload
 
 
@@ -89,6 +90,7 @@ def test_a_class_that_has_arrived_is_no_cause_and_its_provisioners_failure_is(te
         team.api.delete(late).check()
 
 
+@not_in_older("such a Job fails at once")
 def test_a_job_past_its_deadline_has_failed_before_its_pods_are_gone(team):
     pod = workload(restartPolicy="Never", nodeName="worker")["spec"]["template"]
     (job,) = team.create(identify("batch/v1", "Job", "load") | {"spec": {"template": pod}})
