@@ -30,12 +30,16 @@ _OTHER_NAMESPACES = "_other"
 _NAMESPACE = re.compile("[a-z0-9-]{1,63}")
 _BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5)
 
+# The library asks at every count, and a system call would take as long as the counting.
+_process_id = cache(os.getpid)
+os.register_at_fork(after_in_child=_process_id.cache_clear)
+
 
 class Metrics:
     def __init__(self, folder: Path, certificate_expiry: Callable[[], datetime]) -> None:
         # Each process counts in a file of its own there, and a dead worker's counts stay.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
-        values.ValueClass = values.MultiProcessValue()  # type: ignore[no-untyped-call]
+        values.ValueClass = values.MultiProcessValue(_process_id)  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         MultiProcessCollector(self._registry, str(folder))  # type: ignore[no-untyped-call]
         self._registry.register(_Expiry(certificate_expiry))

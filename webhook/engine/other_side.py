@@ -59,7 +59,8 @@ def users_of(
 
 
 def _tied_to(subject: Subject, rule: Rule, facts: Facts) -> Iterator[Subject]:
-    yield from _tied_by_rows(subject, rule, facts)
+    if rule.references:
+        yield from _tied_by_rows(subject, rule, facts)
     if rule.affected is not None:
         yield from rule.affected(subject, facts)
 
@@ -85,6 +86,8 @@ def _sources(rule: Rule, target: Kind, rows: Rows) -> tuple[frozenset[Kind], fro
 
 def _keeps_its_pods(new: Subject, old: Subject) -> bool:
     """Whether a workload has the same selector and pod labels as before, which is what others find it by."""
-    labels = [dig(each.spec, "template", "metadata", "labels") for each in (old, new)]
-    is_same = labels[0] == labels[1] and old.spec.get("selector") == new.spec.get("selector")
-    return labels[0] is not None and is_same
+    before, after = old.spec, new.spec
+    labels = dig(before, "template", "metadata", "labels")
+    if labels is None or labels != dig(after, "template", "metadata", "labels"):
+        return False
+    return before.get("selector") == after.get("selector")

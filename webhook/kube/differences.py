@@ -27,23 +27,18 @@ def differences(old: Any, new: Any) -> list[Difference]:
 
 
 def _collect(old: Any, new: Any, path: Path, found: list[Difference]) -> None:
-    if len(found) >= _MOST_PATHS or len(path) >= _DEEPEST:
-        found.append(Difference(path, old, new))
-        return
-    steps: list[str | int] = []
-    if type(old) is dict and type(new) is dict:
-        # An absent key and a null differ for a label, so they differ here.
-        if old.keys() != new.keys():
-            found += [Difference((*path, key), old.get(key), new.get(key)) for key in old.keys() ^ new.keys()]
-        for key, value in new.items():
-            if old.get(key, value) != value:
-                steps.append(key)
-    elif type(old) is list and type(new) is list and len(old) == len(new):
-        steps = [index for index, item in enumerate(new) if old[index] != item]
-    else:
-        found.append(Difference(path, old, new))
-        return
-    if len(steps) > _MOST_PATHS:
+    steps: list[str] | list[int] | None = None
+    if len(found) < _MOST_PATHS and len(path) < _DEEPEST:
+        if type(old) is dict and type(new) is dict:
+            # An absent key and a null differ for a label, so they differ here.
+            if old.keys() != new.keys():
+                found += [
+                    Difference((*path, key), old.get(key), new.get(key)) for key in old.keys() ^ new.keys()
+                ]
+            steps = [key for key in new if key in old and old[key] != new[key]]
+        elif type(old) is list and type(new) is list and len(old) == len(new):
+            steps = [index for index, item in enumerate(new) if old[index] != item]
+    if steps is None or len(steps) > _MOST_PATHS:
         found.append(Difference(path, old, new))
         return
     for step in steps:

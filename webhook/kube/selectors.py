@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from webhook.kube.paths import Path
@@ -14,6 +15,8 @@ REQUIREMENT: Schema = {"key": STRING, "operator": STRING, "values": [STRING]}
 SELECTOR: Schema = {"matchLabels": MapOf(STRING), "matchExpressions": [REQUIREMENT]}
 
 _TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": False}
+# A prefix, a slash and a name.
+_LONGEST_KEY = 253 + 1 + 63
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _LONGEST_VALUE = 63
@@ -78,7 +81,10 @@ def read_selector(selector: Object) -> Selector:
 
 
 def selects(selector: Selector, labels: Mapping[str, str]) -> bool:
-    return all(requirement.accepts(labels.get(requirement.key)) for requirement in selector)
+    for requirement in selector:  # noqa: SIM110 - every lookup comes here, and `all` takes twice as long
+        if not requirement.accepts(labels.get(requirement.key)):
+            return False
+    return True
 
 
 def selector_faults(selector: Object) -> Iterator[tuple[Path, str]]:
@@ -102,10 +108,15 @@ def selector_faults(selector: Object) -> Iterator[tuple[Path, str]]:
 
 
 def _key_faults(path: Path, key: str) -> Iterator[tuple[Path, str]]:
+    if len(key) > _LONGEST_KEY or not _is_label_key(key):
+        yield path, f"{quote(key)} is not a label key"
+
+
+@lru_cache(maxsize=256)
+def _is_label_key(key: str) -> bool:
     prefix, slash, name = key.rpartition("/")
     prefix_is_valid = len(prefix) <= 253 and all(map(_DNS_LABEL.fullmatch, prefix.split(".")))
-    if not _NAME.fullmatch(name) or (slash and not prefix_is_valid):
-        yield path, f"{quote(key)} is not a label key"
+    return bool(_NAME.fullmatch(name)) and (prefix_is_valid or not slash)
 
 
 def _value_faults(path: Path, value: object) -> Iterator[tuple[Path, str]]:

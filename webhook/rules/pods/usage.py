@@ -12,7 +12,7 @@ from webhook.rules.pods.covered import Pods, quotas
 from webhook.rules.pods.own_pods import charged_to
 from webhook.rules.pods.running import has_older_pods, running_pods
 from webhook.rules.pods.templates import templates
-from webhook.rules.scaling.counts import fewest
+from webhook.rules.scaling.counts import ceiling
 
 
 class Room(NamedTuple):
@@ -49,8 +49,7 @@ def _has_ample_room(subject: Subject, facts: Facts) -> bool:
     own = templates(subject, facts)
     if len(own) != 1 or (wanted := own[0].wanted).per_node or wanted.pods_each != 1 or not wanted.pods:
         return False
-    least = fewest(subject, facts)
-    most = max(wanted.pods, least.ceiling if least.set_by else 0) + 1
+    most = max(wanted.pods, ceiling(subject, facts)) + 1
     pod = admitted.admitted_pod(own[0], facts).resources
     for source, quota in quotas(facts):
         planned = planned_usage.planned(source, quota, facts).total

@@ -57,6 +57,15 @@ def _fewest(subject: Subject, facts: Facts) -> Fewest:
     return _placed(subject, scalers[0], coverage, facts) if scalers else Fewest(own, (), coverage)
 
 
+def ceiling(subject: Subject, facts: Facts) -> int:
+    """No scaler gives it more replicas than this. 0 if it has none."""
+    if subject.kind not in facts.workload_kinds.scalable:
+        return 0
+    scalers = scalers_of(subject, facts).items
+    autoscaler = _lowest_autoscaler(scalers)
+    return autoscaler.maximum if autoscaler else INT32_MAX if scalers else 0
+
+
 def at_replicas(subject: Subject, replicas: int, facts: Facts) -> Sequence[Workload]:
     """The object's pod templates, as they would be if it were scaled to this."""
     path = scale_field(subject.kind, facts)
@@ -68,9 +77,10 @@ def at_replicas(subject: Subject, replicas: int, facts: Facts) -> Sequence[Workl
 
 def _lowest_autoscaler(scalers: Sequence[Scaler]) -> Scaler | None:
     """One that runs overrides the count at which KEDA has paused."""
-    running = [each for each in scalers if each.is_autoscaler]
-    pinned = [each for each in scalers if each.pin is not None]
-    return min(running or pinned, key=attrgetter("minimum"), default=None)
+    found = [each for each in scalers if each.is_autoscaler] or [
+        each for each in scalers if each.pin is not None
+    ]
+    return found[0] if len(found) == 1 else min(found, key=attrgetter("minimum"), default=None)
 
 
 def _placed(subject: Subject, target: Scaler, coverage: Coverage, facts: Facts) -> Fewest:
