@@ -140,7 +140,7 @@ class Engine:
         allowance: Allowance = UNLIMITED,
     ) -> list[Finding]:
         steps = self._steps.of(settings, phase, subject, not allowance.cuts)
-        if phase.fixes and not steps:
+        if not (steps or phase.both_sides):
             return []
         its_facts = facts.about(subject, self.plan.contexts[phase.stage])
         findings = _run_steps(steps, subject, its_facts, allowance)

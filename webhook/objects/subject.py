@@ -84,12 +84,13 @@ class Subject:
 
     def _take(self, body: Object, load_old: Callable[[], Object] | None) -> None:
         self.body = body
-        self.name = text(dig(body, "metadata", "name"))
+        metadata = mapping(body.get("metadata"))
+        self.name = text(metadata.get("name"))
         self._load_old = load_old
         self._old: Subject | None = None
         self._views: dict[Hashable, Any] = {}
-        self.owners = owner_references(body)
-        self.added_owners = self._added(self.owners)
+        self.owners = owner_references(body) if "ownerReferences" in metadata else []
+        self.added_owners = self._added(self.owners) if self.owners and load_old else self.owners
 
     @classmethod
     def of(
@@ -175,9 +176,7 @@ class Subject:
 
     def _added(self, owners: list[OwnerReference]) -> list[OwnerReference]:
         """The references that this write adds or points elsewhere. A changed flag does not count."""
-        if not owners or self.old is None:
-            return owners
-        stored = Counter(owner.identity for owner in self.old.owners)
+        stored = Counter(owner.identity for owner in self.old.owners) if self.old else Counter()
         added = []
         for owner in owners:
             stored[owner.identity] -= 1

@@ -66,20 +66,21 @@ def default_pod(pod: Object, spec: Object) -> None:
     fill(pod, {"spec": {"enableServiceLinks": True}, "status": {"phase": "Pending"}})
     if "priorityClassName" not in spec:
         fill(spec, {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"})
+    annotations = mapping(dig(pod, "metadata", "annotations"))
     for container in _containers(spec):
         if limits := mapping(dig(container, "resources", "limits")):
             fill(container["resources"], {"requests": limits})
         for _, port in mappings(container.get("ports") if spec.get("hostNetwork") else None):
             port.setdefault("hostPort", port.get("containerPort"))
-        annotation = text(dig(pod, "metadata", "annotations", _APP_ARMOR + text(container.get("name"))))
-        if profile := _app_armor_profile(annotation):
+        annotation = annotations.get(_APP_ARMOR + text(container.get("name")))
+        if annotation and (profile := _app_armor_profile(text(annotation))):
             fill(container, {"securityContext": {"appArmorProfile": profile}})
     tolerations = spec["tolerations"] = items(spec.get("tolerations"))
+    tolerated = [
+        each.get("key") for _, each in mappings(tolerations) if each.get("effect") in ("NoExecute", None)
+    ]
     for key in _TOLERATED:
-        if not any(
-            each.get("key") in (key, None) and each.get("effect") in ("NoExecute", None)
-            for _, each in mappings(tolerations)
-        ):
+        if key not in tolerated and None not in tolerated:
             tolerations += [
                 {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
             ]
@@ -87,9 +88,10 @@ def default_pod(pod: Object, spec: Object) -> None:
 
 def canonical_amounts(amounts: object, *only: str) -> None:
     """As the server writes them: 0.5 is "500m", and 1024Mi is "1Gi"."""
-    for name, written in mapping(amounts).items():
-        if isinstance(written, str | int | float) and (not only or name in only):
-            mapping(amounts)[name] = _canonical(str(written))
+    if type(amounts) is dict:
+        for name, written in amounts.items():
+            if isinstance(written, (str, int, float)) and (not only or name in only):
+                amounts[name] = _canonical(str(written))
 
 
 @lru_cache(maxsize=1024)

@@ -50,11 +50,12 @@ class Request(NamedTuple):
 
 
 def of_file(resource: Resource, namespace: str | None, written: Object, unknown: Iterable[Path]) -> Request:
-    body = as_created(resource.group_kind, _before_creation(resource, written))
+    kind = resource.group_kind
+    body = as_created(kind, _before_creation(resource, written))
     metadata = body["metadata"] = mapping(body.get("metadata"))
     metadata.pop("namespace", None)
-    hidden = [*unknown, *chosen_by_server(resource.group_kind, body)]
-    if "status" in written and not is_built_in_group(resource.group_kind.group):
+    hidden = [*unknown, *chosen_by_server(kind, body)]
+    if "status" in written and not is_built_in_group(kind.group):
         hidden.append(("status",))  # The server drops it if it is a subresource.
     if not resource.namespaced:
         namespace = ""
