@@ -87,13 +87,18 @@ class Steps:
 
     def _fields_in(self, workload: Subject) -> frozenset[str]:
         """Of those that some rule is idle without."""
-        found = set(workload.spec)
+        holders = [workload.spec]
         for each in workload.view(workloads_of, self._plan.workload_kinds):
-            pod = each.pod_spec
-            found.update(pod)
-            for _, container in containers_of(pod):
-                found.update(container)
-        return self._awaited_fields.intersection(found)
+            holders.append(pod := each.pod_spec)
+            holders += [container for _, container in containers_of(pod)]
+        found = []
+        for holder in holders:
+            for field in self._awaited_fields.intersection(holder):
+                # A list of variables is decoded to empty items if no rule reads any part of them.
+                value = holder[field]
+                if any(value) if type(value) is list else value:
+                    found.append(field)
+        return frozenset(found)
 
     def _choose(
         self,

@@ -143,8 +143,8 @@ class Rule:
     needs_no_stored_copy: bool = False
     # It finds nothing in a namespace that has none of these kinds, so admission need not run it there.
     idle_without: frozenset[Kind] = frozenset()
-    # It finds nothing in a child, or in a built-in workload that has none of these fields in its spec, its
-    # pods' spec or a container.
+    # It finds nothing in a child, or in a built-in workload where all these fields are absent or empty: in
+    # its spec, its pods' spec and its containers.
     idle_without_fields: frozenset[str] = frozenset()
 
     # `deny` holds only in `check` and `audit`. Renaming a port takes two writes, and either order breaks.
