@@ -22,6 +22,9 @@ from webhook.admission.slimming import MOST_VALUES
 from webhook.engine.allowance import Allowance, OutOfTime
 
 _TICK_SECONDS = 0.004
+# A review counts as costly after these. Decoding a megabyte can span two, and if such reviews gave way to
+# each other, they would all be in memory at once.
+_FREE_TICKS, _FREE_TICKS_IF_LARGE = 1, 2
 _REVIEW_SECONDS = 0.6
 # A rule gets this part of what is left: more for the first costly one, and always some for the next.
 _FIRST_SHARE, _LATER_SHARE = 1 / 3, 1 / 5
@@ -89,6 +92,7 @@ class Meter(Allowance):
     # The rule that the last tick found, and what had been used when the first tick found it.
     _timed_rule = ""
     _used_before_rule = 0.0
+    _is_costly = False
     _is_closed = False
 
     def __init__(self) -> None:
@@ -106,7 +110,7 @@ class Meter(Allowance):
 
     def close(self) -> None:
         self._is_closed = True
-        if self._ticks > 1:
+        if self._is_costly:
             _Worker.costly_reviews -= 1
         if self._values:
             _Worker.free_values += self._values
@@ -118,9 +122,11 @@ class Meter(Allowance):
         self._ticks += 1
         if self.rule != self._timed_rule:
             self._time_next_rule()
-        if self._ticks == 1:
-            return
-        if self._ticks == 2:
+        if not self._is_costly:
+            is_large_and_alone = self._values and not _Worker.costly_reviews
+            if self._ticks <= (_FREE_TICKS_IF_LARGE if is_large_and_alone else _FREE_TICKS):
+                return
+            self._is_costly = True
             _Worker.costly_reviews += 1
             if _Worker.costly_reviews == 1:
                 _Worker.calm_memory = _resident_bytes()
