@@ -76,6 +76,6 @@ def test_a_change_is_named_where_it_is():
 def test_a_rule_finds_nothing_without_the_fields_that_it_waits_for():
     cases = [case for case in CASES if "containers" in str(case.object)]
     assert len(cases) > 100
-    with patch("webhook.engine.steps.Steps._fields_in", return_value=None):
+    with patch("webhook.engine.steps.Steps._idle_in", return_value=()):
         everything = [validate(case) for case in cases]
     assert [validate(case) for case in cases] == everything

@@ -1,6 +1,6 @@
 """Choosing the rules for a kind, a phase and a namespace's settings."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from webhook.capacity.requests import containers_of
@@ -13,7 +13,6 @@ from webhook.objects.wiring import is_a_child, workloads_of
 from webhook.rules.model import Mode, Rule, Stage, Subject
 
 _MOST_REMEMBERED = 5_000
-_NO_FIELDS = frozenset[str]()
 
 
 class Phase(NamedTuple):
@@ -64,12 +63,14 @@ class Steps:
             for rule in plan.rules
         ]
         self._kinds = {kind for reach in self._reaches for kind in reach.own | reach.others}
-        self._awaited_fields = frozenset[str]().union(*(rule.idle_without_fields for rule in plan.rules))
+        self._may_be_idle = tuple(rule for rule in plan.rules if rule.idle_without_fields)
+        self._awaited_fields = {field for rule in self._may_be_idle for field in rule.idle_without_fields}
         # A custom kind's pods can be many, or written elsewhere, so only a rule may spend time on them.
         self._built_in_workloads = {
             kind for kind in plan.workload_kinds.kinds if is_built_in_group(kind.group)
         }
         self._declared = {row.kind for row in plan.workload_kinds.declared}
+        self._fields_of = cache(plan.fields_of)
         self._chosen = lru_cache(_MOST_REMEMBERED)(self._choose)
 
     def of(
@@ -78,15 +79,13 @@ class Steps:
         """The subject is not whole if some of it was too large to decode."""
         kind = subject.kind if subject.kind in self._kinds else EVERY_KIND
         is_child = subject.view(is_a_child, self._plan.workload_kinds) if subject.owners else False
-        fields = None
-        if is_child:
-            fields = _NO_FIELDS
-        elif kind in self._built_in_workloads and is_whole and not phase.fixes:
-            fields = self._fields_in(subject)
-        return self._chosen(settings, phase, kind, is_child, bool(subject.added_owners), fields)
+        idle = self._may_be_idle if is_child else ()
+        if kind in self._built_in_workloads and is_whole and not (is_child or phase.fixes):
+            idle = self._idle_in(subject)
+        return self._chosen(settings, phase, kind, is_child, bool(subject.added_owners), idle)
 
-    def _fields_in(self, workload: Subject) -> frozenset[str]:
-        """Of those that some rule is idle without."""
+    def _idle_in(self, workload: Subject) -> tuple[Rule, ...]:
+        """The rules that it has none of the fields for."""
         holders = [workload.spec]
         for each in workload.view(workloads_of, self._plan.workload_kinds):
             holders.append(pod := each.pod_spec)
@@ -98,7 +97,7 @@ class Steps:
                 value = holder[field]
                 if any(value) if type(value) is list else value:
                     found.append(field)
-        return frozenset(found)
+        return tuple([rule for rule in self._may_be_idle if rule.idle_without_fields.isdisjoint(found)])
 
     def _choose(
         self,
@@ -107,7 +106,7 @@ class Steps:
         kind: Kind,
         is_child: bool,
         adds_owners: bool,
-        fields: frozenset[str] | None,
+        idle: tuple[Rule, ...],
     ) -> tuple[Step, ...]:
         # With `enforce: false` nothing is patched, so /mutate and /validate both warn of the same fault.
         # Both must say "would be patched", as the API server drops a warning only if it is an exact repeat.
@@ -123,10 +122,8 @@ class Steps:
                 mode = mode if mode is Mode.OFF else Mode.WARN
             if phase.is_last and mode is Mode.DENY and JOB in rule.patches:
                 mode = Mode.FIX
-            is_own, is_other_side = kind in own or EVERY_KIND in own, phase.both_sides and kind in others
-            awaited = rule.idle_without_fields
-            if awaited and fields is not None and awaited.isdisjoint(fields):
-                is_own = False
+            is_own = (kind in own or EVERY_KIND in own) and rule not in idle
+            is_other_side = phase.both_sides and kind in others
             if (
                 phase.stage in rule.stages
                 and mode is not Mode.OFF
@@ -136,7 +133,7 @@ class Steps:
                 needs = rule.idle_without if is_own else own
                 if kind in needs or not rule.spans_objects:
                     needs = frozenset()
-                seen = self._plan.fields_of(rule, kind) if is_other_side else {}
+                seen = self._fields_of(rule, kind) if is_other_side else {}
                 steps.append(
                     Step(rule, mode, settings.is_strict, can_patch, own, is_own, is_other_side, needs, seen)
                 )
