@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
+from tempfile import TemporaryFile
 from typing import BinaryIO, Generic, NoReturn, TypeVar
 
 if sys.platform != "win32":
@@ -27,7 +28,6 @@ def has_a_spare_core() -> bool:
     """Forking is safe only with one thread, and quick only on Linux."""
     return (
         hasattr(os, "sched_getaffinity")
-        and hasattr(os, "memfd_create")
         and len(os.sched_getaffinity(0)) > 1
         and threading.active_count() == 1
     )
@@ -61,8 +61,7 @@ class _Shared(Generic[_Job, _Result]):
     ) -> None:
         self._work, self._batches = work, enumerate(batches, 1)
         # Both share the position in this empty file. It counts the batches that are taken.
-        self._taken = os.memfd_create("batches")
-        stack.callback(os.close, self._taken)
+        self._taken = stack.enter_context(TemporaryFile(buffering=0)).fileno()  # noqa: SIM115
 
     def start_child(self, stack: ExitStack) -> BinaryIO:
         reading, writing = os.pipe()
