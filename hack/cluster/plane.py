@@ -86,7 +86,10 @@ class ControlPlane:
 
     def new_namespace(self, prefix: str = "test-") -> str:
         namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": prefix}}
-        return str(self.api.create(namespace).check()["metadata"]["name"])
+        answer = self.api.create(namespace)
+        if answer.status == 409:  # Kubernetes 1.30 does not try again when the name that it draws is taken.
+            answer = self.api.create(namespace)
+        return str(answer.check()["metadata"]["name"])
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the API server's series of this name whose labels match these patterns."""

@@ -16,6 +16,7 @@ from tests.docs.pages import blocks, page
 from tests.objects import draftmark
 from tests.policies.objects import PINNED, binding, deployment, listed, named, policy
 from tests.policies.reports import counts
+from tests.versions import not_in_older
 from webhook.config import Config
 from webhook.kube.discovery import Resource
 from webhook.kube.kinds import Kind
@@ -277,6 +278,7 @@ def differences(request, made):
     }
 
 
+@not_in_older("feature gates drop or refuse some of these fields")
 def test_a_field_of_a_file_is_as_the_server_has_it_or_counts_as_unknown(cluster):
     api, namespace = cluster.api, cluster.new_namespace()
     for written in WRITTEN:
