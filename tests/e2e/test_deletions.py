@@ -144,6 +144,7 @@ def test_a_job_that_has_done_its_work_is_not_missed(shop, done):
     if done == "hook":
         job = build.with_metadata(job, annotations={"helm.sh/hook": "pre-upgrade"})
     job, settings, *_ = shop.store(job, SETTINGS, build.service({"app": "migrate"}), user())
+    warning(trial(shop, settings), "pod-reference")
     if done == "finished":
         assert 'still used by Service "front"' in warning(trial(shop, job), "selector-unmatched")
         conditions = [{"type": each, "status": "True"} for each in ("FailureTarget", "Failed")]

@@ -4,7 +4,6 @@ import json
 import sys
 
 import pytest
-from cachetools import TTLCache
 
 from hack import ROOT
 from hack.bench.measure import run_once
@@ -48,20 +47,6 @@ def test_rules_that_never_end_are_stopped_and_named_while_the_others_judge(tmp_p
         each == {"uid": "review-1", "allowed": True} for each in seen["small"]
     )
     assert seen["seconds"] < 1 and usage.mb < 256
-
-
-def test_a_review_is_not_interrupted_inside_a_shared_cache(monkeypatch):
-    monkeypatch.setattr(meter, "_OUTERMOST", __name__)
-    answers = []
-
-    def tick():
-        answers.append(meter._may_interrupt(sys._getframe(1)))
-        return 0
-
-    TTLCache(1, 1, timer=tick)["key"] = "value"
-    assert answers and not any(answers)
-    tick()
-    assert answers[-1]
 
 
 @pytest.mark.parametrize("filler", [{}, [[[[[[]]]]]], 0], ids=["mappings", "lists", "numbers"])

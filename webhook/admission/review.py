@@ -1,7 +1,7 @@
 """Answering one review. Flask and the shortcut in front of it both call `Reviewer.answer`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from time import perf_counter
@@ -56,6 +56,15 @@ class Caller(NamedTuple):
 _THIS_PROCESS = Caller("", is_trusted=True)
 
 
+class _Verdict(NamedTuple):
+    content: bytes
+    request: Request[Any]
+    subject: Subject | None = None
+    # Those that the writer is told.
+    findings: Sequence[Finding] = ()
+    suspects: Sequence[Suspect] = ()
+
+
 class Reviewer:
     def __init__(
         self,
@@ -64,7 +73,7 @@ class Reviewer:
         facts: Callable[[Capacity], Facts] = Facts,
         allowance: Callable[[], Allowance] = Allowance,
         untrusted_facts: Callable[[Capacity], Facts] = Facts,
-        settle: Callable[[Suspect], None] | None = None,
+        settle: Callable[[Suspect], None] = lambda _: None,
     ) -> None:
         """`engine` gives the one for the current config, and `facts` and `allowance` those for one review."""
         self._engine = engine
@@ -78,9 +87,9 @@ class Reviewer:
         self, phase: Phase, body: bytes | bytearray, caller: Caller = _THIS_PROCESS
     ) -> tuple[int, bytes]:
         """The HTTP status, with an AdmissionReview if it is 200 and one line of text otherwise."""
-        started, allowance = perf_counter(), self._allowance()
+        started = perf_counter()
         try:
-            outcome, content = self._review(phase, body, caller, allowance)
+            outcome, content = self._review(phase, body, caller)
             status = 200
         except BadReview as error:
             status, outcome, content = 400, "invalid", f"{error}\n".encode()
@@ -88,62 +97,65 @@ class Reviewer:
             # Neither allow nor deny: the registration's failurePolicy decides.
             log.bug("review failed", error, phase=phase)
             status, outcome, content = 500, "error", b"internal error; see the webhook's log\n"
-        finally:
-            allowance.close()
         self._metrics.review(phase, outcome, perf_counter() - started)
         if caller.is_repeat and outcome == "denied":
             time.sleep(_HEAD_START_SECONDS)
         return status, content
 
-    def _review(
-        self, phase: Phase, body: bytes | bytearray, caller: Caller, allowance: Allowance
-    ) -> tuple[str, bytes]:
+    def _review(self, phase: Phase, body: bytes | bytearray, caller: Caller) -> tuple[str, bytes]:
+        """An open allowance can pause a review at any line, so what reviews share changes after that."""
+        allowance = self._allowance()
+        try:
+            verdict = self._judge(phase, body, caller, allowance)
+        finally:
+            allowance.close()
+        return self._act_on(verdict, phase, caller), verdict.content
+
+    def _judge(self, phase: Phase, body: bytes | bytearray, caller: Caller, allowance: Allowance) -> _Verdict:
         engine = self._engine()
         decoder = decoder_for(engine.plan, body)
         request = (
             decoder.request(body) if len(body) <= SMALL_BODY else large_request(body, decoder, allowance)
         )
         subject = subject_of(request, decoder)
-        findings: list[Finding] = []
-        if subject is not None:
-            facts = (self._facts if caller.is_trusted else self._untrusted_facts)(engine.config.capacity)
-            if engine.config.exceptions and facts.now is None:
-                facts.now = datetime.now(UTC)
-            if request.operation == "DELETE":
-                orphans = request.options is not None and request.options.propagation_policy == "Orphan"
-                findings = (
-                    engine.deletion(Deletion(subject, orphans), facts, allowance)
-                    if phase == "validate"
-                    else []
-                )
-            elif phase == "validate":
-                findings = engine.validate(subject, facts, allowance)
-                if findings and caller.is_repeat and not caller.is_trusted:
-                    findings = _without_blind_warnings(findings, engine)
-            else:
-                findings = engine.mutate(subject, facts, allowance)
-                findings = findings if len(body) < _NO_LARGE_PATCH else with_bounded_patch(findings)
-            if (
-                phase == "validate"
-                and caller.may_have_effects
-                and not request.dry_run
-                and all(each.outcome is not Mode.DENY for each in findings)
-            ):
-                facts.reader.expect(subject)
-                if findings and self._settle:
-                    its_facts = facts.about(subject, engine.plan.contexts[Stage.ADMISSION])
-                    for suspect in suspects_of(
-                        _write(request, subject, its_facts, caller), subject, findings
-                    ):
-                        self._settle(suspect)
-        findings = [each for each in findings if not each.is_held]
+        if subject is None:
+            return _Verdict(encode_response(request.uid, (), may_deny=False), request)
+        facts = (self._facts if caller.is_trusted else self._untrusted_facts)(engine.config.capacity)
+        if engine.config.exceptions and facts.now is None:
+            facts.now = datetime.now(UTC)
         if request.operation == "DELETE":
-            findings = once_for_each_rule(findings)
+            orphans = request.options is not None and request.options.propagation_policy == "Orphan"
+            deletion = Deletion(subject, orphans)
+            findings = engine.deletion(deletion, facts, allowance) if phase == "validate" else []
+        elif phase == "validate":
+            findings = engine.validate(subject, facts, allowance)
+            if findings and caller.is_repeat and not caller.is_trusted:
+                findings = _without_blind_warnings(findings, engine)
+        else:
+            findings = engine.mutate(subject, facts, allowance)
+            findings = findings if len(body) < _NO_LARGE_PATCH else with_bounded_patch(findings)
+        suspects: Sequence[Suspect] = ()
+        may_be_stored = phase == "validate" and caller.may_have_effects and not request.dry_run
+        if may_be_stored and not (findings and any(each.outcome is Mode.DENY for each in findings)):
+            facts.reader.expect(subject)
+            if findings:
+                its_facts = facts.about(subject, engine.plan.contexts[Stage.ADMISSION])
+                suspects = suspects_of(_write(request, subject, its_facts, caller), subject, findings)
+        if findings:
+            findings = [each for each in findings if not each.is_held]
+            findings = once_for_each_rule(findings) if request.operation == "DELETE" else findings
         content = encode_response(request.uid, findings, may_deny=phase == "validate")
+        return _Verdict(content, request, subject, findings, suspects)
+
+    def _act_on(self, verdict: _Verdict, phase: Phase, caller: Caller) -> str:
+        """Settle, count and log. Returns the outcome, as the metric has it."""
+        _, request, subject, findings, suspects = verdict
+        for suspect in suspects:
+            self._settle(suspect)
         if subject is None or not findings:
-            return "allowed", content
+            return "allowed"
         if caller.is_repeat:  # The other call counts and logs.
-            return "denied" if any(each.outcome is Mode.DENY for each in findings) else "warned", content
+            return "denied" if any(each.outcome is Mode.DENY for each in findings) else "warned"
         # What /mutate only warns of, /validate finds again.
         self._metrics.findings(
             (each for each in findings if phase == "validate" or each.outcome is not Mode.WARN),
@@ -153,10 +165,10 @@ class Reviewer:
         decisive, outcome = (Mode.DENY, "denied") if phase == "validate" else (Mode.FIX, "patched")
         if reasons := [finding for finding in findings if finding.outcome is decisive]:
             self._log.write(outcome, _decision(request, subject, caller), reasons)
-            return outcome, content
+            return outcome
         if phase == "validate" and not request.dry_run:
             self._log.warn(_decision(request, subject, caller), findings)
-        return "warned", content
+        return "warned"
 
 
 def _without_blind_warnings(findings: list[Finding], engine: Engine) -> list[Finding]:

@@ -57,8 +57,8 @@ class _Namespace:
     # The keys of the labels that they ask for.
     keys: set[str]
     is_variable: bool
-    labels: _Labels | None = None
-    settings: Settings | None = None
+    # One value, as a review can be paused between two assignments while another sees newer labels.
+    last: tuple[_Labels | None, Settings] | None = None
 
 
 class SettingsFinder:
@@ -84,6 +84,7 @@ class SettingsFinder:
         known = self._namespace(name) if len(name) <= _LONGEST_NAME else self._match_name(name)
         if known.is_variable:
             facts.trace.skipped[ANY_RULE, _VARIABLE] = None
+        labels = None
         if known.keys:
             labels = namespace_labels(facts.reader.seen_from(subject), name)
             if labels is None:
@@ -92,11 +93,10 @@ class SettingsFinder:
                 return self._settings(self._matches(known.candidates, name, None, is_admission))
             if not is_admission and any(is_variable(labels.get(key)) for key in known.keys):
                 facts.trace.skipped[ANY_RULE, _VARIABLE] = None
-            if labels != known.labels:
-                known.labels, known.settings = labels, None
-        if known.settings is None:
-            known.settings = self._settings(self._matches(known.candidates, name, known.labels))
-        return known.settings
+        last = known.last
+        if last is None or last[0] != labels:
+            last = known.last = labels, self._settings(self._matches(known.candidates, name, labels))
+        return last[1]
 
     def _match_name(self, name: str) -> _Namespace:
         candidates = sorted({index for indexes in self._by_pattern.matching(name) for index in indexes})

@@ -72,7 +72,7 @@ class _ClusterAccess(NamedTuple):
     untrusted_facts: Callable[[Capacity], Facts] = Facts
     chores_of_each_worker: Sequence[Chore] = ()
     chores_of_one: Sequence[Chore] = ()
-    settle: Callable[[Suspect], None] | None = None
+    settle: Callable[[Suspect], None] = lambda _: None
 
 
 def serve(options: Options) -> None:
