@@ -177,6 +177,45 @@ def test_drawn_bindings_selectors_and_parameters_agree_with_the_server(cluster, 
     cluster.kubectl("delete", "--wait=false", "validatingadmissionpolicybindings", "--all")
 
 
+def verdicts_of_both(cluster, tmp_path, specs):
+    """For each policy, the server's verdict on a ServiceAccount and that of `check` on its file."""
+    namespace = cluster.new_namespace()
+    policies, accounts = [], []
+    for number, spec in enumerate([*specs, {"expression": "false"}]):
+        name = f"{namespace}-{number}"
+        match = {"objectSelector": {"matchLabels": {"case": name}}}
+        policies += [policy(name, resources=["serviceaccounts"], match=match, **spec), binding(name)]
+        accounts.append(named("ServiceAccount", name, namespace, {"case": name}))
+    for each in policies:
+        cluster.api.create(each).check()
+    wait_until(lambda: not cluster.api.create(accounts[-1], dry_run=True).ok, "the last policy")
+    allowed = {each["metadata"]["name"]: cluster.api.create(each, dry_run=True).ok for each in accounts[:-1]}
+    (tmp_path / "policies.json").write_text(json.dumps(listed(*policies, named("Namespace", namespace))))
+    (tmp_path / "objects.json").write_text(json.dumps(listed(*accounts)))
+    report = report_of("check", tmp_path / "objects.json", "--policies", tmp_path / "policies.json")
+    ours = {
+        each["name"]: "pass" if each["passed"] else "deny" if each["failed"] else "open"
+        for each in report["policies"]
+    }
+    return [("pass" if is_allowed else "deny", ours[name]) for name, is_allowed in allowed.items()]
+
+
+def test_an_audit_annotation_sees_what_it_would_on_the_server(cluster, tmp_path):
+    cases = {
+        "string(object.metadata.labels[request.name])": ("deny", "open"),
+        "string(request.name)": ("pass", "pass"),
+        "string(namespaceObject.metadata.labels.absent)": ("deny", "open"),
+        "string(namespaceObject.metadata.labels['kubernetes.io/metadata.name'])": ("pass", "pass"),
+        "has(object.metadata.uid) ? string(object.absent) : ''": ("deny", "open"),
+        "'by ' + request.userInfo.username + string(object.absent)": ("deny", "open"),
+        "string(request.userInfo.extra.absent[0])": ("deny", "open"),
+        "'by ' + request.userInfo.username": ("pass", "pass"),
+        "string(duration(object.kind).getMilliseconds())": ("deny", "open"),
+    }
+    specs = [{"auditAnnotations": [{"key": "a", "valueExpression": each}]} for each in cases]
+    assert dict(zip(cases, verdicts_of_both(cluster, tmp_path, specs), strict=True)) == cases
+
+
 def test_a_workload_is_reported_once_and_reaches_the_policy_report(cluster, tmp_path):
     namespace = cluster.new_namespace()
 

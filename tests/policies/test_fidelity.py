@@ -64,6 +64,18 @@ def test_a_limit_range_counts_wherever_it_stands(judge):
         assert counts(judge(policies, objects)) == PASSED
 
 
+def test_a_message_shows_what_a_limit_range_gives(judge):
+    validation = {
+        "expression": "false",
+        "messageExpression": "object.spec.containers[0].resources.limits.cpu",
+    }
+    limits = named(
+        "LimitRange", "a", "shop", spec={"limits": [{"type": "Container", "max": {"cpu": "700m"}}]}
+    )
+    (finding,) = judge([policy("a", validations=[validation]), limits], [WEB])["findings"]
+    assert finding["message"].startswith("700m")
+
+
 def test_a_pod_gets_the_pull_secrets_of_its_account(judge):
     one = policy("a", "has(object.spec.imagePullSecrets)")
     for name, expected in [("default", PASSED), ("other", FAILED)]:

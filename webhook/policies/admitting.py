@@ -136,7 +136,7 @@ class Admission:
             else f"it may read {format_path(path) or 'a field'}, whose value at creation is unknown"
             for policy in self._library.policies
             for path in unknown
-            if policy.may_read(path)
+            if policy.decides_by.covers(path)
         }
 
     def _selects(self, request: Request, *matches: Match) -> bool:

@@ -14,8 +14,8 @@ from webhook.kube.values import Object, dig, items, mapping, mappings, text
 from webhook.policies.cel.dialect import Rewritten, rewrite, with_variables, without_namespace
 from webhook.policies.cel.protocol import Expression, Program
 from webhook.policies.cel.tokens import Invalid
-from webhook.policies.defaults import FREE_MAPS
 from webhook.policies.matching import Match
+from webhook.policies.reading import Reading
 from webhook.policies.shapes import BINDING_SPEC, POLICY_SPEC, shape_faults
 from webhook.rules.modes import POLICY_PREFIX, Mode
 from webhook.text import quote
@@ -25,13 +25,8 @@ BINDING = Kind("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
 _FIELD = re.compile(r"\b(object|variables)((?:\.\??[A-Za-z_]\w*\b(?!\()){1,32})")
-_METADATA = re.compile(
-    r"(?<!namespaceObject\.)(?<!params\.)\bmetadata\b(?:\.\??(\w+))?|\brequest\.\??(namespace|name)\b"
-)
 _REQUEST = re.compile(r"\brequest\b")
-_HAS_METADATA = re.compile(r"\bhas\([\w.]+\.metadata\)")
 _CHARACTER_CODE = re.compile(r"\\(x\{?0|u000|U0000000|0)|[\x00\x01]|\bbytes\b")
-_DECIDING = ("validations", "variables", "matchConditions")
 
 
 class Malformed(Exception):
@@ -66,8 +61,9 @@ class Policy:
     # The apiVersion and kind of its parameters.
     param_kind: tuple[str, str] | None
     ignores_failures: bool
-    # The words of the expressions that decide. A policy reads no field that it does not name.
-    words: frozenset[str]
+    # The fields that its verdict may rest on, and those with the ones that its messages may show.
+    decides_by: Reading
+    reads: Reading
     reads_namespace_object: bool
     reads_request: bool
     # An expression names a low character by its code, as in "\\x00".
@@ -84,16 +80,6 @@ class Policy:
         if not self.match.covers(resource, served):
             return []
         return [each for each in self.bindings if each.match.covers(resource, served)]
-
-    def may_read(self, path: Path) -> bool:
-        if len(path) > 1 and path[0] == "metadata":
-            return f"metadata.{path[1]}" in self.words or {"metadata.", path[1]} <= self.words
-        for step in path:
-            if isinstance(step, str) and step not in self.words:
-                return False
-            if step in FREE_MAPS:  # A loop reads its keys without naming them.
-                break
-        return True
 
     @property
     def reads_namespaces(self) -> bool:
@@ -113,10 +99,12 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
     if not (spec.get("validations") or spec.get("auditAnnotations")):
         raise Malformed(("spec",), "it has no validations")
     program = _read_program(spec, is_installed)
+    variables = {each["name"]: each["expression"] for _, each in mappings(spec.get("variables"))}
     paths: dict[str, Path] = {}
-    for _, variable in mappings(spec.get("variables")):
-        paths[text(variable.get("name"))] = _field_of(variable["expression"], paths)
-    deciding = " ".join(each["expression"] for key in _DECIDING for _, each in mappings(spec.get(key)))
+    for variable, expression in variables.items():
+        paths[variable] = _field_of(expression, paths)
+    decides_by = Reading(variables, [_as_written(spec, each.path) for each in program.deciding()])
+    running = " ".join(each.rewritten.source for each in program.expressions())
     param_kind = mapping(spec.get("paramKind"))
     return Policy(
         name,
@@ -125,10 +113,11 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
         [_read_validation(each, paths) for _, each in mappings(spec.get("validations"))],
         (text(param_kind.get("apiVersion")), text(param_kind.get("kind"))) if param_kind else None,
         spec.get("failurePolicy") == "Ignore",
-        _words(deciding),
-        any("namespaceObject" in str(spec.get(key)) for key in ("variables", "validations")),
-        any(_REQUEST.search(each.rewritten.source) for each in program.expressions()),
-        _CHARACTER_CODE.search(deciding) is not None,
+        decides_by,
+        Reading(variables, [_as_written(spec, each.path) for each in program.expressions()]),
+        "namespaceObject" in running,
+        _REQUEST.search(running) is not None,
+        _CHARACTER_CODE.search(decides_by.text) is not None,
     )
 
 
@@ -164,7 +153,7 @@ def _read_program(spec: Object, is_installed: bool) -> Program:
         if type(source := spec[key][at].get(name)) is not str:
             raise Malformed(("spec", key, at, name), "give an expression, as a string")
         try:
-            return rewrite(source, defined, is_installed)
+            return rewrite(source, defined, is_installed, is_annotation=key == "auditAnnotations")
         except Invalid as error:
             raise not_compiling(spec, ("spec", key, at, name), str(error)) from None
 
@@ -194,15 +183,13 @@ def _read_program(spec: Object, is_installed: bool) -> Program:
 def not_compiling(spec: Object, path: Path, cause: str) -> Malformed:
     if len(path) == 1:
         return Malformed(path, cause)
-    _, key, at, name = path
-    expression = " ".join(spec[str(key)][at][name].split())
+    expression = " ".join(_as_written(spec, path).split())
     return Malformed(path, f"`{expression[:500]}` does not compile: {cause}")
 
 
-def _words(expressions: str) -> frozenset[str]:
-    """`name` is too common to tell anything, so it goes by `metadata.name`. `metadata.` is the whole."""
-    fields = (f"metadata.{''.join(each)}" for each in _METADATA.findall(_HAS_METADATA.sub("", expressions)))
-    return frozenset((*re.findall(r"\w+", expressions), *fields))
+def _as_written(spec: Object, path: Path) -> str:
+    _, key, at, name = path
+    return text(spec[str(key)][at][name])
 
 
 def _read_validation(written: Object, variables: dict[str, Path]) -> Validation:

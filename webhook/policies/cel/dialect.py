@@ -1,7 +1,7 @@
 """Rewriting an expression, so that the library answers as the API server does or fails."""
 
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from webhook.policies.cel.tokens import Group, Invalid, Node, Unsupported, literal_type, nested, tokens
@@ -24,6 +24,7 @@ _REPLACED = ("format", "indexOf", "lastIndexOf")
 _NEWER = ("sort", "reverse", "distinct", "flatten", "slice", "range")
 # The library lacks these or gets them wrong. Its `sortBy` has the fault that `_with_value` explains.
 _MISSING = ("unwrap", "unwrapOpt", "transformMap", "transformMapEntry", "getMilliseconds", "sortBy")
+_USERNAME = tokens("request.userInfo.username")
 _LONGEST = 100_000
 
 
@@ -35,7 +36,9 @@ class Rewritten(NamedTuple):
     obstacle: str = ""
 
 
-def rewrite(expression: str, variables: Mapping[str, Rewritten], is_installed: bool) -> Rewritten:
+def rewrite(
+    expression: str, variables: Mapping[str, Rewritten], is_installed: bool, is_annotation: bool
+) -> Rewritten:
     """`variables` are those that are defined before it. It raises Invalid."""
     if not expression.strip():
         raise Invalid("it is empty")
@@ -44,7 +47,8 @@ def rewrite(expression: str, variables: Mapping[str, Rewritten], is_installed: b
     flat = tokens(expression)
     rewriter = _Rewriter(flat, variables, is_installed)
     try:
-        return Rewritten(rewriter.sequence(nested(flat)), frozenset(rewriter.read))
+        nodes = _with_some_username(nested(flat)) if is_annotation else nested(flat)
+        return Rewritten(rewriter.sequence(nodes), frozenset(rewriter.read))
     except Unsupported as obstacle:
         return Rewritten("", frozenset(), str(obstacle))
 
@@ -182,6 +186,17 @@ class _Rewriter:
         if name == "validate":
             return [f"optional.ofNonZeroValue({receiver}.k8s_validate({arguments}))"]
         return [*operand, f".{'k8s_' * (name in _REPLACED)}{name}({arguments})"]
+
+
+def _with_some_username(annotation: list[Node]) -> list[Node]:
+    """What counts is whether an annotation fails. A name that is only joined to text has no say in that."""
+    if "?" in annotation:
+        return annotation
+    nodes: list[Node] = []
+    for _, grouped in groupby(annotation, lambda node: node == "+"):
+        term = [*grouped]
+        nodes += ["''"] if term == _USERNAME else term
+    return nodes
 
 
 def _with_value(value: str, body: str) -> str:

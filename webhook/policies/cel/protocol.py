@@ -26,12 +26,12 @@ class Program(NamedTuple):
     # The server denies a request on which one of these fails.
     annotations: Sequence[Expression] = ()
 
+    def deciding(self) -> list[Expression]:
+        """Those that have a say in the verdict, with the variables that they read."""
+        return [*self.conditions, *(test for test, _ in self.validations), *self.annotations]
+
     def expressions(self) -> list[Expression]:
-        return [
-            *self.variables,
-            *self.conditions,
-            *(each for pair in self.validations for each in pair if each),
-        ]
+        return [*self.variables, *self.deciding(), *(message for _, message in self.validations if message)]
 
 
 NO_PARAMS = b"null"

@@ -154,15 +154,14 @@ def _truth(expression: _Compiled, values: cel.Activation) -> bool | str:
 
 
 def _error(expression: _Compiled, values: cel.Activation) -> str:
-    """Nothing if it only lacks what the server has, such as the user's name."""
+    """Why it fails, or may."""
     if isinstance(expression, str):
-        return ""
+        return expression
     try:
         result = expression.eval(values)
-        error = result.value() if result.type() == _ERROR else ""
-    except RuntimeError as raised:
-        error = str(raised)
-    return "" if _UNBOUND.search(error) else _explained(error)
+    except RuntimeError as error:
+        return _explained(str(error))
+    return _explained(result.value()) if result.type() == _ERROR else ""
 
 
 def _explained(error: str) -> str:
