@@ -216,6 +216,21 @@ def test_an_audit_annotation_sees_what_it_would_on_the_server(cluster, tmp_path)
     assert dict(zip(cases, verdicts_of_both(cluster, tmp_path, specs), strict=True)) == cases
 
 
+def test_a_map_that_the_server_adds_to_is_not_read_as_a_whole(cluster, tmp_path):
+    cases = {
+        "size(object.metadata) == 3": ("deny", "open"),
+        "object.metadata.size() > 3": ("pass", "open"),
+        "object.metadata.all(key, !key.startsWith('u'))": ("deny", "open"),
+        "['u' + 'id'].exists(key, key in object.metadata)": ("pass", "open"),
+        "size(variables.about) == 3": ("deny", "open"),
+        "size(object.metadata.labels) == 1 && variables.about != null": ("pass", "pass"),
+        "variables.about.labels.all(key, key != 'case')": ("deny", "deny"),
+    }
+    variables = [{"name": "about", "expression": "object.?metadata.orValue({})"}]
+    specs = [{"expression": each, "variables": variables} for each in cases]
+    assert dict(zip(cases, verdicts_of_both(cluster, tmp_path, specs), strict=True)) == cases
+
+
 def test_a_workload_is_reported_once_and_reaches_the_policy_report(cluster, tmp_path):
     namespace = cluster.new_namespace()
 

@@ -1,9 +1,10 @@
 """Which fields some expressions may read. Where the text leaves it open, they may."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from webhook.kube.paths import Path
+from webhook.policies.cel.wholes import TOP, Wholes
 from webhook.policies.defaults import FREE_MAPS
 
 _METADATA = re.compile(
@@ -13,13 +14,36 @@ _HAS_METADATA = re.compile(r"\bhas\([\w.]+\.metadata\)")
 
 
 class Reading:
-    def __init__(self, variables: Mapping[str, str], expressions: Iterable[str]) -> None:
+    def __init__(self, variables: Mapping[str, str], expressions: list[str]) -> None:
         self.text = " ".join((*variables.values(), *expressions))
         # `name` is too common to tell anything, so it goes by `metadata.name`. `metadata.` is the whole.
         of_metadata = _METADATA.findall(_HAS_METADATA.sub("", self.text))
         self._words = {*re.findall(r"\w+", self.text), *(f"metadata.{''.join(each)}" for each in of_metadata)}
+        self._wholes = Wholes(variables, expressions)
 
     def covers(self, path: Path) -> bool:
+        return self._names(path) or self._takes_in(path)
+
+    def _takes_in(self, path: Path) -> bool:
+        """Whether a map on the way to the field is read as a whole, as in `size(object.metadata)`."""
+        field, depth = TOP
+        for length, step in enumerate(path, 1):
+            if field in self._wholes.consumed:
+                return True
+            if isinstance(step, int):
+                depth += 1
+            elif (field, depth) in self._wholes.opened:
+                return True
+            # What is deeper in a list's item adds no key to it: each volume has a name and one source.
+            elif (field, depth) in self._wholes.counted and (depth == 0 or length == len(path)):
+                return True
+            elif step in self._words:
+                field, depth = step, 0
+            else:
+                break
+        return False
+
+    def _names(self, path: Path) -> bool:
         if len(path) > 1 and path[0] == "metadata":
             return f"metadata.{path[1]}" in self._words or {"metadata.", path[1]} <= self._words
         for step in path:

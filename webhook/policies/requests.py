@@ -72,7 +72,9 @@ def of_file(resource: Resource, namespace: str | None, written: Object, unknown:
 
 def of_stored(resource: Resource, stored: Object) -> Request:
     body = _before_creation(resource, stored)
-    unknown: list[Path] = [("status",)] if "status" in stored else []
+    unknown: list[Path] = [("metadata", "managedFields")]
+    if "status" in stored:
+        unknown.append(("status",))
     if (field := _BOUND_LATER.get(resource.group_kind)) and dig(body, "spec", field):
         unknown.append(("spec", field))
     return Request(resource, text(dig(body, "metadata", "namespace")), body, tuple(unknown), is_stored=True)
