@@ -32,15 +32,15 @@ class Reading:
                 return True
             if isinstance(step, int):
                 depth += 1
-            elif (field, depth) in self._wholes.opened:
+                continue
+            if (field, depth) in self._wholes.opened:
                 return True
             # What is deeper in a list's item adds no key to it: each volume has a name and one source.
-            elif (field, depth) in self._wholes.counted and (depth == 0 or length == len(path)):
+            if (field, depth) in self._wholes.counted and (depth == 0 or length == len(path)):
                 return True
-            elif step in self._words:
-                field, depth = step, 0
-            else:
+            if step not in self._words:
                 break
+            field, depth = step, 0
         return False
 
     def _names(self, path: Path) -> bool:
