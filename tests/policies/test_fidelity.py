@@ -76,6 +76,14 @@ def test_a_message_shows_what_a_limit_range_gives(judge):
     assert finding["message"].startswith("700m")
 
 
+def test_of_two_default_classes_of_one_age_the_first_by_name_counts(judge):
+    one = policy("a", "object.spec.storageClassName == 'a'", resources=["persistentvolumeclaims"])
+    classes = [named("StorageClass", name, api_version="storage.k8s.io/v1") for name in "ba"]
+    for each in classes:
+        each["metadata"]["annotations"] = {"storageclass.kubernetes.io/is-default-class": "true"}
+    assert counts(judge([one, *classes], [named("PersistentVolumeClaim", "data", "shop", spec={})])) == PASSED
+
+
 def test_a_pod_gets_the_pull_secrets_of_its_account(judge):
     one = policy("a", "has(object.spec.imagePullSecrets)")
     for name, expected in [("default", PASSED), ("other", FAILED)]:

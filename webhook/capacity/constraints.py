@@ -9,6 +9,7 @@ from typing import NamedTuple
 from webhook.kube.nodes import HOSTNAME, NODE_NAME, OPERATING_SYSTEM, NodeShape, Taint
 from webhook.kube.percent import parse_digits
 from webhook.kube.selectors import Requirement, Selector, equalities, expressions
+from webhook.kube.tolerations import ALWAYS_TOLERATED, tolerated_by_daemon
 from webhook.kube.values import INT64_MAX, Object, dig, mappings, text
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -16,14 +17,6 @@ NAMING_KEYS = (HOSTNAME, NODE_NAME)
 
 # A key, a value and an effect. An empty key or effect, and the value None, match any.
 _Toleration = tuple[str, str | None, str]
-# What the API server adds to every pod, and what a DaemonSet's controller adds to its own.
-_ALWAYS_TOLERATED = frozenset(
-    (f"node.kubernetes.io/{state}", None, "NoExecute") for state in ("not-ready", "unreachable")
-)
-_DAEMONS_TOLERATE = frozenset(
-    (f"node.kubernetes.io/{state}", None, "NoSchedule")
-    for state in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
-)
 # The kubelet sets these, so a shape that does not list them still has them.
 _ON_EVERY_NODE = ("kubernetes.io/arch", "beta.kubernetes.io/arch", "beta.kubernetes.io/os")
 # Prefixes of the labels that clouds and node autoscalers set, and that a configured shape seldom lists.
@@ -125,7 +118,8 @@ class NodeConstraints(NamedTuple):
 
 def read_constraints(spec: Object, is_daemon: bool = False) -> NodeConstraints:
     selector = equalities(spec.get("nodeSelector"))
-    tolerations: set[_Toleration] = set(_ALWAYS_TOLERATED)
+    added = tolerated_by_daemon(spec) if is_daemon else ALWAYS_TOLERATED
+    tolerations: set[_Toleration] = {(key, None, effect) for key, effect in added}
     comparisons = set()
     for _, entry in mappings(spec.get("tolerations")):
         key, operator, value, effect = (text(entry.get(field)) for field in _Comparison._fields)
@@ -133,10 +127,6 @@ def read_constraints(spec: Object, is_daemon: bool = False) -> NodeConstraints:
             comparisons.add(_Comparison(key, operator, value, effect))
         else:
             tolerations.add((key, value if operator in ("", "Equal") else None, effect))
-    if is_daemon:
-        tolerations |= _DAEMONS_TOLERATE
-        if spec.get("hostNetwork") is True:
-            tolerations.add(("node.kubernetes.io/network-unavailable", None, "NoSchedule"))
     if name := text(spec.get("nodeName")):
         selector += (Requirement(NODE_NAME, "In", frozenset((name,))),)
         tolerations.add(("", None, "NoSchedule"))  # The scheduler never sees this pod.

@@ -24,15 +24,21 @@ class Defaults(NamedTuple):
 
 
 def read_defaults(limit_range: Object) -> Defaults:
-    """The API server fills in a LimitRange's own missing defaults, which a file does not show."""
     requests: Object = {}
     limits: Object = {}
     for _, item in mappings(dig(limit_range, "spec", "limits")):
-        if item.get("type") == "Container":
-            default = mapping(item.get("max")) | mapping(item.get("default"))
-            limits |= default
-            requests |= mapping(item.get("min")) | default | mapping(item.get("defaultRequest"))
+        given = item_defaults(item)
+        requests |= given.requests
+        limits |= given.limits
     return Defaults(requests, limits)
+
+
+def item_defaults(item: Object) -> Defaults:
+    """The API server fills in a LimitRange's own missing defaults, which a file does not show."""
+    if item.get("type") != "Container":
+        return Defaults({}, {})
+    limits = mapping(item.get("max")) | mapping(item.get("default"))
+    return Defaults(mapping(item.get("min")) | limits | mapping(item.get("defaultRequest")), limits)
 
 
 def admitted_spec(spec: Object, defaults: Iterable[Defaults]) -> Object:

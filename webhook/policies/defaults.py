@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from webhook.capacity.defaults import item_defaults
 from webhook.kube import kinds
 from webhook.kube.discovery import is_built_in_group
 from webhook.kube.kinds import Kind
@@ -262,11 +263,11 @@ def _limit_range(body: Object, spec: Object) -> None:
     for _, limit in mappings(spec.get("limits")):
         for amounts in limit.values():
             canonical_amounts(amounts)
-        if limit.get("type") == "Container":
-            if limits := mapping(limit.get("max")) | mapping(limit.get("default")):
-                limit["default"] = limits
-            if requests := mapping(limit.get("min")) | limits | mapping(limit.get("defaultRequest")):
-                limit["defaultRequest"] = requests
+        defaults = item_defaults(limit)
+        if defaults.limits:
+            limit["default"] = defaults.limits
+        if defaults.requests:
+            limit["defaultRequest"] = defaults.requests
 
 
 def _namespace(body: Object, spec: Object) -> None:

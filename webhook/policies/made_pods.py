@@ -1,24 +1,19 @@
 """The pod that a workload's controller makes of its template."""
 
+from webhook.capacity.constraints import REQUIRED
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
 from webhook.kube.paths import Path
+from webhook.kube.tolerations import tolerated_by_daemon
 from webhook.kube.values import Object, dig, items, mapping, mappings, text
+from webhook.kube.workloads import TEMPLATE_HASH_LABELS
 from webhook.objects.subject import Subject
 from webhook.policies.defaults import SOME_UID, job_labels
 
 # No policy can depend on what a hash is, only on its being there.
 _SOME_HASH = "5d4f8b7c96"
 _INDEX = "batch.kubernetes.io/job-completion-index"
-_DAEMONS_TOLERATE = {
-    "not-ready": "NoExecute",
-    "unreachable": "NoExecute",
-    "disk-pressure": "NoSchedule",
-    "memory-pressure": "NoSchedule",
-    "pid-pressure": "NoSchedule",
-    "unschedulable": "NoSchedule",
-}
-_REQUIRED_NODES = ("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+_REQUIRED_NODES = ("spec", "affinity", "nodeAffinity", REQUIRED)
 
 
 def pod_of(owner: Subject, workload: Workload) -> tuple[Object, list[Path]]:
@@ -34,7 +29,7 @@ def pod_of(owner: Subject, workload: Workload) -> tuple[Object, list[Path]]:
     unknown: list[Path] = [("metadata", "name")]
     if kind == kinds.DEPLOYMENT:
         name, kind = f"{name}-{_SOME_HASH}", kinds.REPLICA_SET
-        metadata["labels"] |= {"pod-template-hash": _SOME_HASH}
+        metadata["labels"] |= {TEMPLATE_HASH_LABELS[owner.kind]: _SOME_HASH}
     elif kind == kinds.STATEFUL_SET:
         _of_stateful_set(metadata, spec, name, owner.spec)
     elif kind == kinds.DAEMON_SET:
@@ -67,10 +62,9 @@ def _of_stateful_set(metadata: Object, spec: Object, name: str, of_set: Object) 
 
 def _of_daemon_set(metadata: Object, spec: Object) -> None:
     metadata["labels"] |= {"controller-revision-hash": _SOME_HASH, "pod-template-generation": "1"}
-    tolerated = _DAEMONS_TOLERATE | ({"network-unavailable": "NoSchedule"} if spec.get("hostNetwork") else {})
     tolerations = spec["tolerations"] = [*items(spec.get("tolerations"))]
-    for taint, effect in tolerated.items():
-        toleration = {"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect}
+    for key, effect in tolerated_by_daemon(spec):
+        toleration = {"key": key, "operator": "Exists", "effect": effect}
         if toleration not in tolerations:
             tolerations.append(toleration)
     affinity = mapping(spec.get("affinity"))

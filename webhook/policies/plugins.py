@@ -3,18 +3,21 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from webhook.capacity.defaults import read_defaults
+from webhook.capacity.requests import containers_of
 from webhook.kube import kinds
+from webhook.kube.default_class import default_among
 from webhook.kube.discovery import WELL_KNOWN
 from webhook.kube.kinds import Kind
 from webhook.kube.paths import Path
-from webhook.kube.values import Object, dig, items, mapping, mappings, text
+from webhook.kube.values import Object, dig, mapping
 from webhook.kube.variables import variables_in
+from webhook.kube.volumes import CLASS_ANNOTATION
 from webhook.objects.subject import Subject
 from webhook.policies.defaults import as_created
 from webhook.policies.model import Policy
 from webhook.policies.pod_defaults import fill
 from webhook.policies.requests import Request
-from webhook.rules.storage.volumes import DEFAULT_CLASS_MARKS
 
 if TYPE_CHECKING:
     from webhook.policies.stored import Stored
@@ -30,13 +33,10 @@ class _Plugin(NamedTuple):
 
 
 def _limit_ranger(pod: Object, limit_ranges: list[Object]) -> None:
-    containers = [*items(dig(pod, "spec", "containers")), *items(dig(pod, "spec", "initContainers"))]
-    for limit_range in limit_ranges:
-        for _, limit in mappings(dig(limit_range, "spec", "limits")):
-            for key, source in (("limits", "default"), ("requests", "defaultRequest")):
-                if limit.get("type") == "Container" and (amounts := mapping(limit.get(source))):
-                    for _, container in mappings(containers):
-                        fill(container, {"resources": {key: amounts}})
+    for defaults in map(read_defaults, limit_ranges):
+        if resources := {key: amounts for key, amounts in defaults._asdict().items() if amounts}:
+            for _, container in containers_of(mapping(pod.get("spec"))):
+                fill(container, {"resources": resources})
 
 
 def _pull_secrets(pod: Object, accounts: list[Object]) -> None:
@@ -49,21 +49,15 @@ def _pull_secrets(pod: Object, accounts: list[Object]) -> None:
             spec.setdefault("imagePullSecrets", account["imagePullSecrets"])
 
 
-def _default_class(field: str, marks: list[str], legacy: str) -> Callable[[Object, list[Object]], None]:
-    """The newest marked class, for an object that names none in `field` or in the annotation `legacy`."""
+def _default_class(changes: Kind, reads: Kind, field: str, legacy: str) -> _Plugin:
+    """For an object that names no class in `field` or in the annotation `legacy`."""
 
     def apply(body: Object, classes: list[Object]) -> None:
-        marked = [
-            each["metadata"]
-            for each in classes
-            if any(dig(each, "metadata", "annotations", mark) == "true" for mark in marks)
-        ]
-        if marked and dig(body, "metadata", "annotations", legacy) is None:
-            # One from a file has no time yet, and will be the newest.
-            newest = max(marked, key=lambda each: text(each.get("creationTimestamp")) or "9999")
-            mapping(body.get("spec")).setdefault(field, newest.get("name"))
+        chosen = default_among(reads, classes)
+        if chosen and dig(body, "metadata", "annotations", legacy) is None:
+            mapping(body.get("spec")).setdefault(field, dig(chosen, "metadata", "name"))
 
-    return apply
+    return _Plugin(changes, reads, [("spec", field)], apply)
 
 
 _PLUGINS = (
@@ -71,20 +65,8 @@ _PLUGINS = (
         kinds.POD, kinds.LIMIT_RANGE, [("resources", "limits"), ("resources", "requests")], _limit_ranger
     ),
     _Plugin(kinds.POD, kinds.SERVICE_ACCOUNT, [("spec", "imagePullSecrets")], _pull_secrets),
-    _Plugin(
-        kinds.CLAIM,
-        kinds.STORAGE_CLASS,
-        [("spec", "storageClassName")],
-        _default_class("storageClassName", DEFAULT_CLASS_MARKS, "volume.beta.kubernetes.io/storage-class"),
-    ),
-    _Plugin(
-        kinds.INGRESS,
-        kinds.INGRESS_CLASS,
-        [("spec", "ingressClassName")],
-        _default_class(
-            "ingressClassName", ["ingressclass.kubernetes.io/is-default-class"], "kubernetes.io/ingress.class"
-        ),
-    ),
+    _default_class(kinds.CLAIM, kinds.STORAGE_CLASS, "storageClassName", CLASS_ANNOTATION),
+    _default_class(kinds.INGRESS, kinds.INGRESS_CLASS, "ingressClassName", "kubernetes.io/ingress.class"),
 )
 
 

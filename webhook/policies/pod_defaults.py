@@ -2,7 +2,9 @@
 
 from functools import lru_cache
 
+from webhook.capacity.requests import containers_of
 from webhook.kube.quantity import MILLI, NANO, parse_quantity
+from webhook.kube.tolerations import ALWAYS_TOLERATED
 from webhook.kube.values import Object, dig, divide_up, items, mapping, mappings, text
 
 _SPEC = {
@@ -26,7 +28,6 @@ _VOLUMES: dict[str, Object] = {
     "iscsi": {"iscsiInterface": "default"},
     "azureDisk": {"cachingMode": "ReadWrite", "fsType": "ext4", "kind": "Shared", "readOnly": False},
 }
-_TOLERATED = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _PROFILES = {"runtime/default": "RuntimeDefault", "unconfined": "Unconfined"}
 
@@ -45,7 +46,7 @@ def default_pod_spec(spec: Object) -> None:
     fill(spec, _SPEC)
     if account := spec.get("serviceAccountName") or spec.get("serviceAccount"):
         spec["serviceAccountName"] = spec["serviceAccount"] = account
-    for container in _containers(spec):
+    for _, container in containers_of(spec):
         _default_container(container)
     for _, volume in mappings(spec.get("volumes")):
         _default_volume(volume)
@@ -67,7 +68,7 @@ def default_pod(pod: Object, spec: Object) -> None:
     if "priorityClassName" not in spec:
         fill(spec, {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"})
     annotations = mapping(dig(pod, "metadata", "annotations"))
-    for container in _containers(spec):
+    for _, container in containers_of(spec):
         if limits := mapping(dig(container, "resources", "limits")):
             fill(container["resources"], {"requests": limits})
         for _, port in mappings(container.get("ports") if spec.get("hostNetwork") else None):
@@ -79,11 +80,9 @@ def default_pod(pod: Object, spec: Object) -> None:
     tolerated = [
         each.get("key") for _, each in mappings(tolerations) if each.get("effect") in ("NoExecute", None)
     ]
-    for key in _TOLERATED:
+    for key, effect in ALWAYS_TOLERATED:
         if key not in tolerated and None not in tolerated:
-            tolerations += [
-                {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
-            ]
+            tolerations += [{"key": key, "operator": "Exists", "effect": effect, "tolerationSeconds": 300}]
 
 
 def canonical_amounts(amounts: object, *only: str) -> None:
@@ -111,11 +110,6 @@ def _app_armor_profile(annotation: str) -> Object | None:
     if annotation.startswith("localhost/"):
         return {"type": "Localhost", "localhostProfile": annotation.removeprefix("localhost/")}
     return {"type": _PROFILES[annotation]} if annotation in _PROFILES else None
-
-
-def _containers(spec: Object) -> list[Object]:
-    listed = (*items(spec.get("containers")), *items(spec.get("initContainers")))
-    return [each for each in listed if type(each) is dict]
 
 
 def _fill_present(target: Object, defaults: dict[str, Object]) -> None:

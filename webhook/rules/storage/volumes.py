@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from webhook.kube.default_class import DEFAULT_MARKS, default_among
 from webhook.kube.kinds import STORAGE_CLASS, VOLUME
 from webhook.kube.schema import ANY
 from webhook.kube.values import Object, dig, text
@@ -13,9 +14,8 @@ from webhook.rules.model import Reads, Subject
 
 # By custom these ask for a volume that is written by hand.
 STATIC_CLASSES = ("", "manual")
-DEFAULT_CLASS_MARKS = [f"storageclass.{each}kubernetes.io/is-default-class" for each in ("", "beta.")]
 DEFAULT_CLASS_FIELDS: Reads = {
-    STORAGE_CLASS: {"metadata": {"annotations": dict.fromkeys(DEFAULT_CLASS_MARKS, ANY)}}
+    STORAGE_CLASS: {"metadata": {"annotations": dict.fromkeys(DEFAULT_MARKS[STORAGE_CLASS], ANY)}}
 }
 # Of one object. Each can cost a request.
 MOST_CLAIMS = 64
@@ -23,15 +23,10 @@ _MOST_COMPARED = 200
 
 
 def default_class(facts: Facts) -> Subject | Absent | Unknown:
-    """Of several, the newest counts. Absent if none of the classes at hand is one."""
+    """Absent if none of the classes at hand is one."""
     classes = facts.list(STORAGE_CLASS, limit=_MOST_COMPARED)
-    marked = [
-        each
-        for each in classes.items
-        if any(dig(each.body, "metadata", "annotations", mark) == "true" for mark in DEFAULT_CLASS_MARKS)
-    ]
-    if marked:
-        return max(marked, key=lambda each: text(dig(each.body, "metadata", "creationTimestamp")))
+    if chosen := default_among(STORAGE_CLASS, (each.body for each in classes.items)):
+        return next(each for each in classes.items if each.body is chosen)
     is_unknown = classes.coverage > Coverage.PARTIAL or len(classes.items) > _MOST_COMPARED
     return Unknown(classes.why) if is_unknown else ABSENT
 
