@@ -105,6 +105,5 @@ def _read_kind(
     except ClusterError as error:
         if error.status not in (403, 404):
             raise
-        plural = ".".join(filter(None, (resource.plural, kind.group)))
         if kind != kinds.POD_TEMPLATE:  # A Rollout that needs one gets a note of its own.
-            inventory.notes.append(Note(f"{plural}, which this account cannot list"))
+            inventory.notes.append(Note(f"{resource.full_name}, which this account cannot list"))
