@@ -329,35 +329,40 @@ def test_compressing_what_waits_changes_no_result(repository, monkeypatch):
     assert loads.called and len(plain["findings"]) >= 32
 
 
-@pytest.mark.parametrize("fate", ["lives", "dies"])
-def test_a_second_process_helps_to_judge_and_changes_no_result(check, fate):
-    bodies = [build.with_metadata(deployment(), name=f"web-{n}", namespace=f"team-{n}") for n in range(500)]
-    blocking = build.with_metadata(budget(), namespace="team-0")
-    check.write("all.yaml", stream(*bodies, blocking, deployment("${N}"), {**deployment(), "spec": {}}))
+def watched_check(function, fate):
+    """A `check` whose second process lives, dies or is unborn. It prints a dot on calling `function`."""
     program = """
-import os, select, sys
-from webhook.check.run import Check
+import os, pkgutil, select, sys
+from unittest.mock import patch
 from webhook.cli.main import main
-from webhook.check import backlog
 from webhook.loader import ahead
-fate, share_of, parent = sys.argv.pop(1), Check._share_of, os.getpid()
+name, fate, parent = sys.argv.pop(1), sys.argv.pop(1), os.getpid()
+function = pkgutil.resolve_name(name)
 ahead.has_a_spare_core = lambda: fate != "unborn"
 reading, writing = os.pipe()
-def in_the_child(*args):
+def watched(*args):
     if os.getpid() != parent:
         os.write(2, b".")
         os.write(writing, b".")
         if fate == "dies":
             os._exit(9)
     elif fate != "unborn":
-        select.select([reading], [], [], 30)  # Until the child has a share too.
-    return share_of(*args)
-Check._share_of = in_the_child
-main()
+        select.select([reading], [], [], 30)  # Until the child has some of the work too.
+    return function(*args)
+with patch(name, watched):
+    main()
 """
+    return [sys.executable, "-c", program, function, fate, "check", "-o", "json", "all.yaml"]
+
+
+@pytest.mark.parametrize("fate", ["lives", "dies"])
+def test_a_second_process_helps_to_judge_and_changes_no_result(check, fate):
+    bodies = [build.with_metadata(deployment(), name=f"web-{n}", namespace=f"team-{n}") for n in range(500)]
+    blocking = build.with_metadata(budget(), namespace="team-0")
+    check.write("all.yaml", stream(*bodies, blocking, deployment("${N}"), {**deployment(), "spec": {}}))
 
     def run(fate):
-        command = [sys.executable, "-c", program, fate, "check", "-o", "json", "all.yaml"]
+        command = watched_check("webhook.check.run.Check._share_of", fate)
         report = subprocess.run(command, capture_output=True, text=True)
         subprocess.run([*command, "--write-baseline", f"{fate}.json"], capture_output=True, check=True)
         return report.stderr, json.loads(report.stdout), Path(f"{fate}.json").read_text()
@@ -397,28 +402,9 @@ with ahead.work_ahead(work, ahead.in_batches(range(200), 3)) as results:
 def test_a_second_process_reads_a_long_stream_and_changes_no_result(check, fate, ending):
     documents = [DENIED, f"{JOB}one: &a 1\nother: *a\n", "# nothing\n", f"{DENIED}...\nlost: true\n"]
     check.write("all.yaml", "---\n".join([*(f"# {'é' * 200}\n{each}" for each in documents * 80), ending]))
-    program = """
-import os, select, sys
-from webhook.cli.main import main
-from webhook.loader import ahead, stream
-fate, read, parent = sys.argv.pop(1), stream.read_simple, os.getpid()
-ahead.has_a_spare_core = lambda: fate != "unborn"
-reading, writing = os.pipe()
-def watched(data, span):
-    if os.getpid() != parent:
-        os.write(2, b".")
-        os.write(writing, b".")
-        if fate == "dies":
-            os._exit(9)
-    elif fate != "unborn":
-        select.select([reading], [], [], 30)  # Until the child has a batch too.
-    return read(data, span)
-stream.read_simple = watched
-main()
-"""
 
     def run(fate):
-        command = [sys.executable, "-c", program, fate, "check", "-o", "json", "all.yaml"]
+        command = watched_check("webhook.loader.stream.read_simple", fate)
         result = subprocess.run(command, capture_output=True, text=True)
         return result.stderr.startswith("."), json.loads(result.stdout)
 
