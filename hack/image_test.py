@@ -22,6 +22,16 @@ _PROGRAMS = ("apt-get", "buildah", "debootstrap")
 _BASE, _IMAGE = "localhost/draftmark-base", "localhost/draftmark"
 _HOST = "127.0.0.1"
 _BAD_OBJECT, _BROKEN_RULE = ROOT / "examples/balancer-min-above-max.yaml", "balancer-bounds"
+_RULE = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE"], "resources": ["balancers"]}
+_POLICY = {
+    "apiVersion": "admissionregistration.k8s.io/v1",
+    "kind": "ValidatingAdmissionPolicy",
+    "metadata": {"name": "image-test"},
+    "spec": {
+        "matchConstraints": {"resourceRules": [_RULE]},
+        "validations": [{"expression": "object.kind != 'Balancer'"}],
+    },
+}
 
 
 class Failure(Exception):
@@ -82,8 +92,7 @@ def _build(buildah: list[str]) -> None:
 
 
 def _verdict(buildah: list[str], folder: Path) -> str:
-    """Serve as a pod does: by the image's entrypoint, as its user, with only /tmp to write to."""
-    _say("serving from the image")
+    """Run as a pod does: by the image's entrypoint, as its user, with only /tmp to write to."""
     container = _run(*buildah, "from", "--pull-never", _IMAGE)
     # `buildah run` cannot mount the root read-only. To any user but root, this is the same.
     _run("chmod", "-R", "a-w", _run(*buildah, "mount", container))
@@ -97,14 +106,29 @@ def _verdict(buildah: list[str], folder: Path) -> str:
     _run("chmod", "-R", "a+rX", certs)
     mounts = [f"--volume={tmp}:/tmp", f"--volume={certs}:/certs:ro", "--env=TMPDIR=/tmp"]
     entrypoint = json.loads(_run(*buildah, "inspect", container))["OCIv1"]["config"]["Entrypoint"]
+    draftmark = [*buildah, "run", *mounts, container, "--", *entrypoint]
+    _check_with_a_policy(draftmark, tmp)
+    _say("serving from the image")
     serve = ["serve", f"--bind={_HOST}:{port}", "--tls-cert=/certs/tls.crt", "--tls-key=/certs/tls.key"]
-    server = Process([*buildah, "run", *mounts, container, "--", *entrypoint, *serve], folder / "image.log")
+    server = Process([*draftmark, *serve], folder / "image.log")
     try:
         with HttpsClient(_HOST, port, certs / "ca.crt") as client:
             server.wait_ready(lambda: client.request("GET", "/readyz").ok)
             return _denial(client)
     finally:
         server.stop(grace=10)
+
+
+def _check_with_a_policy(draftmark: list[str], tmp: Path) -> None:
+    """`serve` never loads the CEL library. `tmp` is the container's /tmp."""
+    _say("checking a file against a policy in the image")
+    for name, content in (("policy.json", json.dumps(_POLICY)), ("object.yaml", _BAD_OBJECT.read_text())):
+        (tmp / name).write_text(content)
+        (tmp / name).chmod(0o644)
+    flags = ["--policies=/tmp/policy.json", "--rule=policy:*", "--fail-on=never", "--output=json"]
+    report = json.loads(_run(*draftmark, "check", "/tmp/object.yaml", *flags))
+    if [(each["rule"], each["outcome"]) for each in report["findings"]] != [("policy:image-test", "deny")]:
+        raise Failure(f"expected a denial by the policy, and got {report}")
 
 
 def _denial(client: HttpsClient) -> str:
