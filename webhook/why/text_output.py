@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 from webhook.text import plain, printable
 from webhook.why.model import Answer, Cause, Item
@@ -79,7 +80,12 @@ class _Tree:
 
 
 def _wrapped(line: str, first: str, rest: str) -> list[str]:
-    width = max(_WIDTH, len(rest) + _LEAST_ROOM)
-    return textwrap.wrap(
-        printable(line), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    # textwrap counts characters, so a NUL, which printable text never has, stands for a second column.
+    padded = "".join(
+        each + "\0" if east_asian_width(each) in ("W", "F") else each for each in printable(line)
     )
+    width = max(_WIDTH, len(rest) + _LEAST_ROOM)
+    if "\0" in padded:  # A break may fall between the two.
+        width -= 1
+    lines = textwrap.wrap(padded, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+    return [each.replace("\0", "") for each in lines if each != rest + "\0"]
