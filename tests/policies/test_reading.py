@@ -39,6 +39,7 @@ def test_a_map_that_is_used_as_a_whole(expression, path):
         "size(variables.spec.ports) > 1 && variables.spec.ports[0].port == variables.spec.ports[1].port",
         "object.spec.ports.filter(p, p.port > 1).map(p, p).all(p, p['name'] in params.names)",
         "object.spec.containers.all(c, size(c) > 2)",
+        "oldObject == null || object.spec == oldObject.spec",
         "[object, object.spec.template].all(o, o.spec.containers.all(c, has(c.resources.limits)))",
     ],
 )

@@ -47,7 +47,7 @@ class Wholes:
             if len(sides) == 1:
                 found |= places
             # `'uid' in metadata` names its field, and `metadata != null` reads none.
-            elif not any(map(_is_literal, sides)):
+            elif not any(map(_is_scalar, sides)):
                 self._consume(places)
         return found
 
@@ -124,7 +124,9 @@ def _split(nodes: list[Node], separators: tuple[str, ...]) -> Iterator[list[Node
             yield [*part]
 
 
-def _is_literal(nodes: list[Node]) -> bool:
+def _is_scalar(nodes: list[Node]) -> bool:
+    if nodes[0] == "oldObject":  # It is null, unless a call such as `orValue` gives it a value.
+        return not any(isinstance(node, Group) for node in nodes)
     return len(nodes) == 1 and (nodes[0] == "null" or literal_type(nodes[0]) is not None)
 
 
