@@ -31,6 +31,7 @@ FREE_MAPS = frozenset(
 )
 # No policy can depend on what a uid is, only on its being there.
 SOME_UID = "3f2b8c1e-7a54-4d09-9b6e-c1d2a7e4f580"
+_SCALARS = (str, int, bool)
 _ADMISSION = "admissionregistration.k8s.io"
 _RBAC = "rbac.authorization.k8s.io"
 _CLAIM = {"spec": {"volumeMode": "Filesystem"}, "status": {"phase": "Pending"}}
@@ -144,7 +145,7 @@ def job_labels(name: str) -> dict[str, str]:
 
 def _cleaned(value: Any, field: str = "") -> Any:
     if type(value) is list:
-        return [_cleaned(each) for each in value]
+        return [each if type(each) is str else _cleaned(each) for each in value]
     if type(value) is not dict:
         return int(value) if type(value) is float and value.is_integer() else value
     kept: Object = {}
@@ -153,7 +154,7 @@ def _cleaned(value: Any, field: str = "") -> Any:
             if inner:
                 kept[key] = {name: "" if each is None else each for name, each in inner.items()}
         elif inner:
-            kept[key] = inner if type(inner) is str else _cleaned(inner, key)
+            kept[key] = inner if type(inner) in _SCALARS else _cleaned(inner, key)
         elif inner in ("", []):
             if key in _KEPT_IF_EMPTY:
                 kept[key] = inner

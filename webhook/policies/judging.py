@@ -10,7 +10,7 @@ from webhook.engine.exceptions import Exceptions
 from webhook.engine.settings import SettingsFinder
 from webhook.kube.kinds import POD, Kind
 from webhook.kube.paths import Path
-from webhook.kube.values import dig
+from webhook.kube.values import mapping
 from webhook.objects.subject import Subject
 from webhook.output.examined import ObjectId
 from webhook.output.report import PolicyTally, Report, title_of
@@ -83,7 +83,8 @@ class Judging(Generic[_Place]):
         unknown: Sequence[Path] = (),
         with_pods: bool = True,
     ) -> None:
-        metadata = {key: value for key in _IDENTITY if (value := dig(subject.body, "metadata", key))}
+        written = mapping(subject.body.get("metadata"))
+        metadata = {key: value for key in _IDENTITY if (value := written.get(key))}
         held = _Held(
             Subject({"metadata": metadata}, subject.api_version, subject.kind, subject.namespace), {}, {}
         )

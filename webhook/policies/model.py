@@ -61,9 +61,9 @@ class Policy:
     # The apiVersion and kind of its parameters.
     param_kind: tuple[str, str] | None
     ignores_failures: bool
-    # The fields that its verdict may rest on, and those with the ones that its messages may show.
+    # The fields that its verdict may rest on, and those that its messages may show.
     decides_by: Reading
-    reads: Reading
+    shows: Reading
     reads_namespace_object: bool
     reads_request: bool
     # An expression names a low character by its code, as in "\\x00".
@@ -80,6 +80,9 @@ class Policy:
         if not self.match.covers(resource, served):
             return []
         return [each for each in self.bindings if each.match.covers(resource, served)]
+
+    def may_read(self, path: Path) -> bool:
+        return self.decides_by.covers(path) or self.shows.covers(path)
 
     @property
     def reads_namespaces(self) -> bool:
@@ -104,6 +107,7 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
     for variable, expression in variables.items():
         paths[variable] = _field_of(expression, paths)
     decides_by = Reading(variables, [_as_written(spec, each.path) for each in program.deciding()])
+    messages = [_as_written(spec, each.path) for each in program.messages()]
     running = " ".join(each.rewritten.source for each in program.expressions())
     param_kind = mapping(spec.get("paramKind"))
     return Policy(
@@ -114,7 +118,7 @@ def read_policy(body: Object, is_installed: bool = False) -> Policy:
         (text(param_kind.get("apiVersion")), text(param_kind.get("kind"))) if param_kind else None,
         spec.get("failurePolicy") == "Ignore",
         decides_by,
-        Reading(variables, [_as_written(spec, each.path) for each in program.expressions()]),
+        Reading(variables, messages),
         "namespaceObject" in running,
         _REQUEST.search(running) is not None,
         _CHARACTER_CODE.search(decides_by.text) is not None,

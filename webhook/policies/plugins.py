@@ -78,7 +78,7 @@ class Plugins:
         self._plugins = [
             plugin
             for plugin in _PLUGINS
-            if any(policy.reads.covers(path) for policy in policies for path in plugin.paths)
+            if any(policy.may_read(path) for policy in policies for path in plugin.paths)
         ]
         self.kinds_read = {plugin.reads for plugin in self._plugins}
         # By kind and namespace, then by name.

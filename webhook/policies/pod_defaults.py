@@ -153,8 +153,9 @@ def _default_container(container: Object) -> None:
             _fill_present(probe, _HANDLERS)
     for hook in mapping(container.get("lifecycle")).values():
         _fill_present(mapping(hook), _HANDLERS)
+    resources = mapping(container["resources"])
     for key in ("limits", "requests"):
-        if amounts := dig(container, "resources", key):
+        if amounts := resources.get(key):
             canonical_amounts(amounts)
         else:
-            mapping(container["resources"]).pop(key, None)
+            resources.pop(key, None)

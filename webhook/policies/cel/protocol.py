@@ -30,8 +30,11 @@ class Program(NamedTuple):
         """Those that have a say in the verdict, with the variables that they read."""
         return [*self.conditions, *(test for test, _ in self.validations), *self.annotations]
 
+    def messages(self) -> list[Expression]:
+        return [message for _, message in self.validations if message]
+
     def expressions(self) -> list[Expression]:
-        return [*self.variables, *self.deciding(), *(message for _, message in self.validations if message)]
+        return [*self.variables, *self.deciding(), *self.messages()]
 
 
 NO_PARAMS = b"null"
