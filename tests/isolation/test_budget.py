@@ -12,9 +12,11 @@ from tests.between.build import balancer, changed, deployment, with_metadata
 from tests.isolation.endless import ENDLESS
 from tests.isolation.peers import MEBIBYTE, compact, peak_mb, with_deep_fields
 from tests.objects import config_map, job, metric, review
-from webhook.admission import slimming, wire
+from webhook.admission import slimming
+from webhook.admission.reading import ReviewReader
 from webhook.config import Config
 from webhook.engine import Engine
+from webhook.kube.kinds import DEPLOYMENT
 from webhook.server import meter
 
 SHAPES = {"capacity": {"nodes": [{"name": "small", "allocatable": {"cpu": "4", "memory": "8Gi"}}]}}
@@ -146,12 +148,14 @@ def test_a_huge_envelope_is_refused(server, field):
 
 
 def test_only_a_review_that_is_alone_decodes_a_large_body_unweighed(monkeypatch):
-    decoder, tries = wire.Decoder(Engine(Config()).plan), []
-    plain_request = decoder.plain_request
-    monkeypatch.setattr(decoder, "plain_request", lambda body: tries.append(1) or plain_request(body))
+    decoder, tries = ReviewReader(Engine(Config()).plan).decoder(DEPLOYMENT), []
+    well_typed_request = decoder.well_typed_request
+    monkeypatch.setattr(
+        decoder, "well_typed_request", lambda body: tries.append(body) or well_typed_request(body)
+    )
     body = compact(review(deployment() | {"padding": [0] * 200_000}))
     first, second = meter.Meter(), meter.Meter()
     requests = [slimming.large_request(body, decoder, budget) for budget in (first, second)]
     first.close(), second.close()
-    assert len(tries) == 1 and requests[0].object == requests[1].object
+    assert tries.count(body) == 1 and requests[0].object == requests[1].object
     assert meter.Meter().is_alone()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.between.build import autoscaler, budget, changed, deployment, owned, target
 from tests.kinds.build import DECLARED, SMALL_NODES, WEB, custom, found, messages, pods
-from webhook.admission.wire import Decoder
+from webhook.admission.reading import reader_for
 from webhook.cli.main import draftmark
 from webhook.config_file.reading import parse_config
 from webhook.engine import Engine
@@ -35,7 +35,6 @@ CASES = [
 ]
 ENGINE = Engine(parse_config(json.dumps(DECLARED | SMALL_NODES), "config"))
 KINDS = ENGINE.config.workload_kinds
-DECODE = msgspec.json.Decoder(projection(Decoder(ENGINE.plan).schema)).decode
 each_kind = pytest.mark.parametrize("name", TABLE)
 
 
@@ -66,7 +65,10 @@ def test_every_custom_kind_has_fixtures():
 def test_its_pods_in_a_file_in_a_review_and_as_a_neighbour(name, case):
     body, kind = body_of(name, case), kind_of(name)
     expected = [*case["pods"].items()] if isinstance(case["pods"], dict) else [*map(tuple, case["pods"])]
-    for seen in (body, DECODE(json.dumps(body)), trimmed(body, basics_of(kind, KINDS))):
+    decoded = msgspec.json.decode(
+        json.dumps(body), type=projection(reader_for(ENGINE.plan).decoder(kind).schema)
+    )
+    for seen in (body, decoded, trimmed(body, basics_of(kind, KINDS))):
         workloads = KINDS.read(kind, seen | {"metadata": body["metadata"]})
         assert [*map(counted, workloads)] == expected
         if workloads and not workloads[0].is_partial:

@@ -10,8 +10,8 @@ from tests.rules.cases import CASES
 from tests.rules.reviews import review
 from tests.rules.stages import engine, facts, mutate, subject, validate
 from tests.rules.strategies import AWKWARD, JUDGED, any_case, editable, fixable_case, scrambled, with_field
-from webhook.admission.review import subject_of
-from webhook.admission.wire import decoder_for
+from webhook.admission.reading import reader_for
+from webhook.engine.allowance import Allowance
 from webhook.kube.conformance import conformance
 from webhook.kube.schema import merge, mismatches
 from webhook.rules.model import Stage
@@ -46,8 +46,7 @@ def assert_every_stage_answers(case):
 def assert_decoding_loses_nothing(case):
     """The webhook decodes only the fields that rules declare, so an undeclared read would go blind."""
     body = json.dumps(review(case, case.object)).encode()
-    decoder = decoder_for(engine(case.config).plan, body)
-    decoded = subject_of(decoder.request(body), decoder)
+    _, decoded = reader_for(engine(case.config).plan).read(body, Allowance())
     for phase in (engine(case.config).mutate, engine(case.config).validate):
         assert phase(decoded, facts(case)) == phase(subject(case), facts(case, trim=False))
 

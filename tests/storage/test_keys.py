@@ -7,7 +7,7 @@ import pytest
 
 from tests.between.live import Namespace, silence, warning
 from tests.storage.build import VALUE, config_map, reading
-from webhook.admission.wire import Decoder as ReviewDecoder
+from webhook.admission.reading import reader_for
 from webhook.cluster.decoding import Decoder
 from webhook.config import Config
 from webhook.engine import Plan
@@ -35,7 +35,7 @@ def test_what_is_read_from_a_cluster_has_keys_and_no_values(stage, value):
 
 
 def test_a_review_keeps_no_value():
-    body, decoder = as_applied(VALUE), ReviewDecoder(PLAN)
+    body, decoder = as_applied(VALUE), reader_for(PLAN).decoder(CONFIG_MAP)
     request = {"uid": "1", "object": body, "oldObject": body}
     review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
     decoded = decoder.request(json.dumps(review).encode())

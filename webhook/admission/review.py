@@ -3,29 +3,21 @@
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from time import perf_counter
 from typing import Any, Literal, NamedTuple
 
 from webhook import log
 from webhook.admission.decisions import Decision, DecisionLog
+from webhook.admission.decoding import BadReview, Request
 from webhook.admission.metrics import Metrics
+from webhook.admission.reading import reader_for
 from webhook.admission.settling.suspects import Suspect, Write, place_of, suspects_of, uid_of
-from webhook.admission.slimming import SMALL_BODY, large_request
-from webhook.admission.wire import (
-    BadReview,
-    Decoder,
-    Request,
-    decoder_for,
-    encode_response,
-    with_bounded_patch,
-)
+from webhook.admission.wire import encode_response, with_bounded_patch
 from webhook.capacity.declared import Capacity
 from webhook.engine import Engine, Finding
 from webhook.engine.allowance import Allowance
 from webhook.engine.deletion_warning import once_for_each_rule
 from webhook.engine.deletions import Deletion
-from webhook.kube.kinds import Kind
 from webhook.kube.values import dig, text
 from webhook.rules.facts import Facts
 from webhook.rules.model import Mode, Stage, Subject
@@ -113,11 +105,7 @@ class Reviewer:
 
     def _judge(self, phase: Phase, body: bytes | bytearray, caller: Caller, allowance: Allowance) -> _Verdict:
         engine = self._engine()
-        decoder = decoder_for(engine.plan, body)
-        request = (
-            decoder.request(body) if len(body) <= SMALL_BODY else large_request(body, decoder, allowance)
-        )
-        subject = subject_of(request, decoder)
+        request, subject = reader_for(engine.plan).read(body, allowance)
         if subject is None:
             return _Verdict(encode_response(request.uid, (), may_deny=False), request)
         facts = (self._facts if caller.is_trusted else self._untrusted_facts)(engine.config.capacity)
@@ -175,35 +163,6 @@ def _without_blind_warnings(findings: list[Finding], engine: Engine) -> list[Fin
     """The call with the proof may word these better, and the API server would show both."""
     blinded = {rule.id for rule in engine.plan.rules if rule.consults or rule.looks_up}
     return [each for each in findings if each.outcome is Mode.DENY or each.rule not in blinded]
-
-
-def subject_of(request: Request[Any], decoder: Decoder) -> Subject | None:
-    """The object to judge, or None if no rule applies to this kind of request."""
-    is_deletion = request.operation == "DELETE"
-    body = (decoder.old_body(request) or None) if is_deletion else request.object
-    if request.operation not in ("CREATE", "UPDATE", "DELETE") or type(body) is not dict:
-        return None
-    if request.sub_resource and request.sub_resource != "scale":
-        return None
-    if request.kind and request.kind.kind:
-        api_version, kind = request.kind.api_version, Kind(request.kind.group or "", request.kind.kind)
-    else:
-        api_version = text(body.get("apiVersion"))
-        kind = Kind.of(api_version, text(body.get("kind")))
-    user = request.user_info
-    subject = Subject(
-        body,
-        api_version,
-        kind,
-        request.namespace or text(dig(body, "metadata", "namespace")),
-        partial(decoder.old_body, request) if request.operation != "CREATE" else None,
-        (user and user.username) or "",
-        (user and user.groups) or (),
-    )
-    subject.field_manager = (request.options and request.options.field_manager) or ""
-    if request.sub_resource and request.resource:
-        subject.scaled = (request.resource.api_version, request.resource.resource or "")
-    return subject
 
 
 def _decision(request: Request[Any], subject: Subject, caller: Caller) -> Decision:

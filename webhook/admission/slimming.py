@@ -13,7 +13,7 @@ import msgspec
 from cachetools import LRUCache
 from msgspec import Raw
 
-from webhook.admission.wire import BadReview, Decoder, Request, as_bad_review
+from webhook.admission.decoding import BadReview, Decoder, Request, as_bad_review
 from webhook.engine.allowance import Allowance, Cut
 from webhook.kube.nesting import at_any_depth
 from webhook.kube.paths import Path, format_path
@@ -39,7 +39,8 @@ _decoders = LRUCache[tuple[int, bool], tuple["msgspec.json.Decoder[Any]", Schema
 
 def large_request(body: bytes | bytearray, decoder: Decoder, allowance: Allowance) -> Request[Any]:
     """Most of a large body is fields that no rule reads, so weighing what is decoded is the quicker way."""
-    if len(body) <= _WORTH_A_TRY and allowance.is_alone() and (request := decoder.plain_request(body)):
+    allowance.cuts = ()
+    if len(body) <= _WORTH_A_TRY and allowance.is_alone() and (request := decoder.well_typed_request(body)):
         with suppress(RecursionError):
             weight = _weight(msgspec.json.encode(request))
             if weight <= allowance.claim_values(min(weight, MOST_VALUES)):
@@ -76,12 +77,12 @@ def slimmed(body: bytes | bytearray, decoder: Decoder, allowance: Allowance) -> 
     return msgspec.json.encode(kept)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=256)
 def _envelope(decoder: Decoder) -> Schema:
     request: Schema = {
         **dict.fromkeys(_REQUEST_FIELDS, ANY),
         "userInfo": {"username": ANY, "groups": ANY},
-        "options": {"fieldManager": ANY},
+        "options": {"fieldManager": ANY, "propagationPolicy": ANY},
         "object": decoder.schema,
         "oldObject": decoder.schema,
     }

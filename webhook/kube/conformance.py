@@ -13,7 +13,7 @@ _USUAL_QUANTITY = (
     | Annotated[int, msgspec.Meta(ge=0)]
 )
 # Each admits only values that are right, though not all of them.
-_LEAF_TYPES: dict[Leaf, Any] = {
+LEAF_TYPES: dict[Leaf, Any] = {
     Leaf.ANY: Any,
     Leaf.BOOLEAN: bool | None,
     Leaf.INTEGER: int | None,
@@ -78,7 +78,7 @@ class _Types:
 
     def of(self, schema: Schema) -> Any:
         if isinstance(schema, Leaf):
-            return _LEAF_TYPES[schema]
+            return LEAF_TYPES[schema]
         if isinstance(schema, list):
             return list[self.of(schema[0])] | None  # type: ignore[misc]
         if isinstance(schema, MapOf):

@@ -49,6 +49,7 @@ class Subject:
         "field_manager",
         "groups",
         "inherited",
+        "is_well_typed",
         "kind",
         "name",
         "namespace",
@@ -84,6 +85,8 @@ class Subject:
 
     def _take(self, body: Object, load_old: Callable[[], Object] | None) -> None:
         self.body = body
+        # It is known already that every field has its declared type.
+        self.is_well_typed = False
         metadata = mapping(body.get("metadata"))
         self.name = text(metadata.get("name"))
         self._load_old = load_old

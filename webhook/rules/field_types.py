@@ -41,6 +41,8 @@ class FieldTypes:
         return self._schemas.get(kind) or self._schemas[EVERY_KIND]
 
     def conforms(self, subject: Subject) -> bool:
+        if subject.is_well_typed:
+            return True
         kind = subject.kind if subject.kind in self._kinds else EVERY_KIND
         test = self._tests.get(kind) or self._tests.setdefault(kind, conformance(self._schemas[kind]))
         return test(subject.body)

@@ -13,9 +13,9 @@ import gevent
 
 from webhook import log
 from webhook.admission.metrics import Metrics
+from webhook.admission.reading import reader_for
 from webhook.admission.review import Reviewer
 from webhook.admission.settling.suspects import Suspect
-from webhook.admission.wire import decoders_of
 from webhook.capacity.declared import Capacity
 from webhook.config_file.reading import parse_config, read_config
 from webhook.config_file.value import ConfigValue
@@ -127,7 +127,7 @@ def _follow_config(options: Options, folder: Path, metrics: Metrics) -> tuple[Pu
 
     def load(copy: Path) -> Engine:
         engine = Engine(parse_config(copy.read_bytes(), str(file), _log_slip))
-        decoders_of(engine.plan)  # Before the workers fork, and before a review waits for it.
+        reader_for(engine.plan)  # Before the workers fork, and before a review waits for it.
         return engine
 
     on_success = partial(metrics.config_fallback.set, 0)

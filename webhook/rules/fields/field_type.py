@@ -65,6 +65,8 @@ def field_type_rule(others: Iterable[Rule]) -> Rule:
         or, with `--cluster`, installed. A type that rests on a CRD in the input only warns, as does
         a quantity with no digits, such as `Gi`, which counts as zero.
         """
+        if subject.is_well_typed and subject.kind != UNITED_DEPLOYMENT:
+            return iter(())
         if facts.api is None:
             return in_declared_fields(subject, facts)
         return _with_every_field(in_declared_fields(subject, facts), subject, facts.api)
