@@ -110,32 +110,35 @@ def _with_the_order(finding: Finding, violation: Violation, written: Subject) ->
 
 
 def _finding(step: Step, mode: Mode, fault: Fault, is_admission: bool) -> Finding:
-    violation = fault.violation
-    warning = Finding(
+    violation, is_stored = fault.violation, fault.stored is not None
+    is_held = is_admission and violation.handling is Handling.HELD
+    outcome = Mode.WARN if is_held or is_stored else _outcome(step, mode, violation, is_admission)
+    note = ALREADY_STORED if is_stored and not is_held else ""
+    return Finding(
         step.rule.id,
-        Mode.WARN,
+        outcome,
         violation.path,
         violation.problem,
         violation.remedy,
+        note=f"admission {violation.patch_note}" if outcome is Mode.FIX else note,
+        patch=violation.patch if outcome is Mode.FIX else (),
         related=violation.related,
         is_of_neighbour=fault.is_of_neighbour,
+        is_stored=is_stored,
+        is_held=is_held,
         is_worse=fault.is_worse,
         key=violation.key,
         alias=violation.alias,
         size=violation.size,
         compared_with=violation.compared_with,
     )
+
+
+def _outcome(step: Step, mode: Mode, violation: Violation, is_admission: bool) -> Mode:
+    """Of a fault that is new and is told."""
     handling = violation.handling
-    if is_admission and handling is Handling.HELD:
-        return warning._replace(is_held=True, is_stored=fault.stored is not None)
-    if fault.stored is not None:
-        return warning._replace(note=ALREADY_STORED, is_stored=True)
     if handling is Handling.ADVISORY or (is_admission and handling is Handling.LENIENT):
-        return warning
+        return Mode.WARN
     if mode is Mode.DENY or (mode is Mode.FIX and handling is Handling.UNFIXABLE):
-        return warning._replace(outcome=Mode.DENY)
-    if mode is Mode.FIX and step.can_patch and violation.patch:
-        return warning._replace(
-            outcome=Mode.FIX, note=f"admission {violation.patch_note}", patch=violation.patch
-        )
-    return warning
+        return Mode.DENY
+    return Mode.FIX if mode is Mode.FIX and step.can_patch and violation.patch else Mode.WARN
