@@ -62,6 +62,16 @@ def test_an_update_of_one_request_or_limit():
             assert_same_verdict(replace(case, old=old, object=new))
 
 
+def test_an_update_that_adds_or_drops_one_request():
+    cases = [case for case in WITH_NEIGHBOURS if case.rule == "scale-metrics"]
+    holders = [(case, path) for case in cases for path in places(case.object) if path[-1:] == ("requests",)]
+    assert holders
+    for case, path in holders:
+        for pair in permutations([{}, {"cpu": 1}, {"memory": "1Gi"}, {"cpu": 1, "memory": "1Gi"}], 2):
+            old, new = (with_value(case.object, path, requests) for requests in pair)
+            assert_same_verdict(replace(case, old=old, object=new))
+
+
 def test_a_change_is_named_where_it_is():
     old = {"spec": {"containers": [{"cpu": 1}, {"cpu": 1}], "gone": None, "ports": [80]}}
     new = {"spec": {"containers": [{"cpu": 1}, {"cpu": 2}], "ports": [80, 81]}}

@@ -1,7 +1,7 @@
 """What an autoscaler measures, and whether the pods allow it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.requests import is_sidecar
@@ -16,6 +16,7 @@ from webhook.kube.selectors import selects
 from webhook.kube.values import Object, dig, items, mapping, mappings, text
 from webhook.kube.workloads import POD_QUANTITIES
 from webhook.objects.reader import Coverage
+from webhook.objects.updates import changes_of
 from webhook.objects.workload_ref import rollouts_referring_to
 from webhook.rules.declare import rule
 from webhook.rules.facts import Facts
@@ -81,19 +82,41 @@ def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
     if subject.kind == kinds.LIMIT_RANGE:
         yield from facts.list(AUTOSCALERS).items
     elif subject.kind in facts.workload_kinds.scalable or subject.kind == kinds.BALANCER:
-        for scaler in scalers_of(subject, facts).items:
+        scalers = scalers_of(subject, facts).items
+        for scaler in scalers:
             above = (scaler,) if scaler.is_autoscaler else scalers_of(scaler.holder, facts, AUTOSCALERS).items
             yield from (each.holder for each in above)
-        for sharer in sharers_of(subject, facts):
+        # One that has an autoscaler of its own is no stranger to the others.
+        for sharer in () if any(each.is_autoscaler for each in scalers) else sharers_of(subject, facts):
             yield from (each.holder for each in autoscalers_of(sharer, facts))
         for rollout in rollouts_referring_to(subject, facts):
             yield from affected(rollout, facts)
 
 
+def _measuring(written: Subject, facts: Facts) -> Iterable[Subject]:
+    """An update of nothing but containers' amounts concerns only those that measure such a resource."""
+    changes = changes_of(written) if written.is_update else []
+    if not (changes and all(map(_is_of_a_containers_amount, changes))):
+        return affected(written, facts)
+    resources = {each.path[-1] for each in changes if not _only_resizes(each)}
+    found = affected(written, facts)
+    return (each for each in found if any(metric.resource in resources for metric in metrics_of(each)))
+
+
+def _is_of_an_amount(change: Difference) -> bool:
+    return change.path[-3:-1] in (("resources", "requests"), ("resources", "limits"))
+
+
+def _is_of_a_containers_amount(change: Difference) -> bool:
+    """One for the whole pod also changes how the others are counted."""
+    is_readable = all(each is None or parse_quantity(each) is not None for each in (change.old, change.new))
+    is_a_containers = change.path[-5:-4] in (("containers",), ("initContainers",))
+    return is_a_containers and _is_of_an_amount(change) and is_readable
+
+
 def _only_resizes(change: Difference) -> bool:
     """A metric needs a request of any size but 0, so going from 100m to 200m changes nothing for it."""
-    is_amount = change.path[-3:-1] in (("resources", "requests"), ("resources", "limits"))
-    return is_amount and bool(parse_quantity(change.old) and parse_quantity(change.new))
+    return _is_of_an_amount(change) and bool(parse_quantity(change.old) and parse_quantity(change.new))
 
 
 @rule(
@@ -101,7 +124,7 @@ def _only_resizes(change: Difference) -> bool:
     Harm.SCALING,
     reads=READS,
     consults=CONSULTS,
-    affected=affected,
+    affected=_measuring,
     is_harmless=_only_resizes,
     ignores_counts=True,
 )
