@@ -74,7 +74,7 @@ class Metrics:
         self._settled = {outcome: events.labels(outcome) for outcome in _SETTLED}
         self.settling = Gauge(
             "draftmark_settling_faults",
-            "Faults that wait to be judged again.",
+            "Faults that wait to be judged again, or are being judged.",
             registry=None,
             multiprocess_mode="livesum",
         )

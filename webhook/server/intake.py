@@ -69,7 +69,7 @@ class Inflow:
     def release(self, discard_more: bool = False) -> None:
         """The request is answered. With `discard_more`, what is left of it is read and not kept."""
         self._keeps = not discard_more
-        if self._reads:
+        if self._reads or self._held:  # A read that was waiting can still end after `_abandon`.
             self._intake.held -= self._held
             self._intake.waiting.pop(self, None)
             self._held = self._reads = 0

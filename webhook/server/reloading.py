@@ -40,8 +40,8 @@ class Reloader:
         # A file is empty or partial while it is written, and an empty config is a valid one.
         settled, self._previous = seen == self._previous, seen
         if settled and seen != self._handled:
-            self._handled = seen
             self._apply(seen)
+            self._handled = seen  # Only now, so that a full disk does not cost this version for good.
         return _POLL_SECONDS
 
     def _apply(self, seen: _Reading) -> None:

@@ -56,7 +56,8 @@ class Settler:
         self._metrics = metrics
         self._seconds, self._posts_events = seconds, posts_events
         self._waiting = Waiting(partial(metrics.settled, "dropped"))
-        self._busy: set[str] = set()
+        # By namespace, the faults that are being judged.
+        self._busy: dict[str, int] = {}
         self._has_news = Event()
         self._log = DecisionLog()
 
@@ -74,9 +75,9 @@ class Settler:
         while len(self._busy) < _MOST_AT_ONCE:
             if (suspect := self._waiting.take(monotonic(), self._busy.__contains__)) is None:
                 break
-            self._busy.add(suspect.place.namespace)
+            self._busy[suspect.place.namespace] = len(suspect.leads)
             gevent.spawn(self._attend, suspect)
-        self._metrics.settling.set(self._waiting.faults)
+        self._metrics.settling.set(self._waiting.faults + sum(self._busy.values()))
         self._has_news.wait(_POLL_SECONDS if self._waiting.faults else None)
         return 0
 
@@ -87,7 +88,7 @@ class Settler:
             self._metrics.settled("unjudged", len(suspect.leads))
             log.bug("settling failed", error)
         finally:
-            self._busy.remove(suspect.place.namespace)
+            del self._busy[suspect.place.namespace]
             self._has_news.set()
 
     def _settle(self, suspect: Suspect) -> None:

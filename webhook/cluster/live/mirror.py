@@ -152,7 +152,10 @@ class ExpectedWrites:
         if len(self._writes) > _MOST_EXPECTED:  # Every lookup reads it, and a plain dict is the quickest.
             del self._writes[next(iter(self._writes))]
         if namespace not in self._impatient:
-            self._writes.setdefault(namespace, {})[kind] = name, monotonic() + _EXPECTED_SECONDS, Event()
+            writes = self._writes.setdefault(namespace, {})
+            # A review may be waiting for the write that this one follows.
+            arrival = writes[kind][2] if kind in writes else Event()
+            writes[kind] = name, monotonic() + _EXPECTED_SECONDS, arrival
 
     def arrived(self, kind: Kind, namespace: str, name: str) -> None:
         writes = self._writes.get(namespace, {})
