@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hack.cluster import NAMESPACE, Webhook
+from hack.cluster import NAMESPACE, Webhook, wait_until
 from tests.objects import job, review
 from tests.scraping import scrape, scraper_account
 from webhook.cluster import scrapers
@@ -66,6 +66,8 @@ def test_a_right_that_is_taken_away_ends_within_a_minute(guarded, clock):
     token = guarded.token_for(NAMESPACE, account)
     assert gate.allows(token, "127.0.0.1")
     guarded.kubectl("delete", "clusterrolebinding", account)
+    scraper = guarded.api.as_user(f"system:serviceaccount:{NAMESPACE}:{account}")
+    wait_until(lambda: scraper.request("GET", "/metrics").status == 403, "the right to go")
     clock[0] += 61
     assert not gate.allows(token, "127.0.0.1")
 

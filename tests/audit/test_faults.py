@@ -20,14 +20,14 @@ from webhook.kube.discovery import WELL_KNOWN
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
 
 
-def test_an_expired_continue_token(still, monkeypatch):
+def test_an_expired_continue_token(still):
     namespace = still.new_namespace()
     names = [f"map-{number}" for number in range(6)]
     for name in names:
         still.api.create(config_map(name, namespace=namespace)).check()
-    monkeypatch.setattr(client, "_PAGE_SIZE", 2)
     path = f"/api/v1/namespaces/{namespace}/configmaps"
-    listing = client.Cluster(Credentials(still.auditor)).list(WELL_KNOWN["v1", "ConfigMap"], {}, namespace)
+    cluster = client.Cluster(Credentials(still.auditor))
+    listing = cluster.list(WELL_KNOWN["v1", "ConfigMap"], {}, namespace, size=2)
     first = next(listing)
     later_token = still.api.request("GET", path, limit=2).check()["metadata"]["continue"]
 
@@ -50,7 +50,12 @@ def allow_one_request_at_a_time(plane, account):
     }
     spec = {"matchingPrecedence": 2, "priorityLevelConfiguration": {"name": "tight"}, "rules": [rule]}
     schema = plane.api.create(identify(FLOW_CONTROL, "FlowSchema", "tight") | {"spec": spec}).check()
-    wait_until(lambda: plane.api.get(schema).check()["status"], "the FlowSchema to take effect")
+
+    def has_found_its_level():
+        conditions = plane.api.get(schema).check()["status"].get("conditions", [])
+        return any((each["type"], each["status"]) == ("Dangling", "False") for each in conditions)
+
+    wait_until(has_found_its_level, "the FlowSchema to take effect")
     return schema
 
 

@@ -12,6 +12,7 @@ from hack.cluster.process import descendants
 from tests.between import build
 from tests.between.live import Namespace, as_controller, rules_in, warning
 from tests.objects import config_map, deployment, owner_reference
+from tests.settling.live import events_in
 
 HELM = {"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "shop"}
 SETTINGS = config_map() | {"data": {"level": "1"}}
@@ -45,8 +46,7 @@ def trial(shop, stored, **options):
 
 
 def events(shop):
-    found = shop.plane.api.list("v1", "Event", shop.name)
-    return sorted((each["reason"], each["involvedObject"]["name"]) for each in found)
+    return sorted((each["reason"], each["regarding"]["name"]) for each in events_in(shop.plane, shop.name))
 
 
 def test_one_warning_names_the_users_and_each_gets_an_event(shop):
@@ -96,9 +96,9 @@ def test_a_cluster_role_names_its_bindings_and_an_account_only_those_beside_it(s
     said = warning(trial(shop, account), "binding-reference")
     assert 'RoleBinding "here"' in said and "everywhere" not in said
     shop.plane.api.delete(account).check()
-    (event,) = wait_until(lambda: shop.plane.api.list("v1", "Event", "default"), "an Event", timeout=20)
-    assert (event["reason"], event["involvedObject"]["name"]) == ("BindingReference", "everywhere")
-    assert "robot" not in event["message"]
+    (event,) = wait_until(lambda: events_in(shop.plane, "default"), "an Event", timeout=20)
+    assert (event["reason"], event["regarding"]["name"]) == ("BindingReference", "everywhere")
+    assert "robot" not in event["note"]
 
 
 def test_removing_a_key_that_is_used_until_the_namespace_terminates(shop):

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -36,8 +37,11 @@ def webhook(guarded):
                     identify("v1", "Namespace") | {"metadata": {"name": name, "labels": {"team": team}}}
                 ).check()
                 ledger = budget("ledger", {"app": "ledger"}, minAvailable=2)
-                for body in inside(name, deployment(3, "api"), deployment(2, "ledger"), ledger):
+                for body in inside(name, deployment(3, "api"), deployment(2, "ledger")):
                     guarded.api.create(body).check()
+                create = partial(guarded.api.create, *inside(name, ledger))
+                wait_until(lambda create=create: create(dry_run=True).warnings, "the watch")
+                create().check()
             yield webhook
     finally:
         guarded.webhook.start()
@@ -128,7 +132,7 @@ def test_from_the_first_audit_to_one_enforced_team_with_one_exception(guarded, w
     reader.add_to_config(4)
     assert try_budget("billing").ok
     reader.must(step(4))
-    wait_until(lambda: all(try_budget("billing").status == 403 for _ in range(6)), "the label", timeout=10)
+    wait_until(lambda: all(try_budget("billing").status == 403 for _ in range(6)), "the label")
     reader.sees(4, status=1)
     assert parallelism("billing") == (2, 1)
     assert "would be denied" in "".join(try_budget("catalogue").warnings)

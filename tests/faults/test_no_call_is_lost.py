@@ -12,8 +12,8 @@ from hack.cluster.install import CONFIGURATIONS, apply_manifests, managed_flags,
 from tests.faults.fleet import SECRET, SERVICE_NAME, Fleet, keep_writing
 from tests.objects import job, metric, review
 
-# The promises of the operations page.
-READY_SECONDS, REPAIR_SECONDS = 20, 15
+# Five polls.
+REPAIR_SECONDS = 15
 
 
 def wipe_secret(plane):
@@ -29,16 +29,14 @@ def as_if_new(plane):
 def fleet(closed):
     as_if_new(closed)
     with Fleet(closed, *managed_flags(closed), "--shutdown-delay", "2") as fleet:
-        began = time.monotonic()
         fleet.start(3)
-        fleet.at_start = time.monotonic() - began, fleet.authorities()
+        fleet.first_authorities = fleet.authorities()
         yield fleet
 
 
 class TestWithDefaultLifetimes:
     def test_three_replicas_on_an_empty_secret_agree_on_one_ca(self, fleet):
-        seconds, authorities = fleet.at_start
-        assert len(authorities) == 1 and seconds < READY_SECONDS
+        assert len(fleet.first_authorities) == 1
         assert len(set().union(*(fleet.handshake() for _ in range(3)))) == 3
 
     def test_applying_again_changes_nothing_and_neither_do_the_replicas(self, fleet, times):

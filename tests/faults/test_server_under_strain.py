@@ -37,8 +37,13 @@ def test_draining():
         wait_until(lambda: all(server.get("/readyz").status == 503 for _ in range(8)), "unready")
 
         assert server.get("/healthz").ok and is_answered(server)
-        answer = kept_alive.request("POST", "/validate", GOOD)
-        assert answer.ok and answer.headers["Connection"] == "close"
+
+        def is_told_to_close():
+            answer = kept_alive.request("POST", "/validate", GOOD)
+            assert answer.ok
+            return answer.headers["Connection"] == "close"
+
+        wait_until(is_told_to_close, "the signal to reach its worker")
         assert server.process.wait(10) == 0  # The idle connection does not hold it up.
         assert {json.loads(line)["level"] for line in server.log.splitlines()} == {"info"}
 

@@ -71,6 +71,8 @@ def test_many_unfinished_small_bodies_push_out_the_oldest(server):
         for peer in peers:
             peer.sendall(head(b"Content-Length: %d" % len(body)))
             peer.sendall(body[:-1])
+            if peer is peers[0]:  # Connections that are ready together are read in any order.
+                assert server.post("/validate", GOOD).ok
         assert server.post("/validate", body).ok
         for peer in (peers[0], peers[-1]):
             with suppress(OSError):

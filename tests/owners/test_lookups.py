@@ -132,6 +132,7 @@ def test_a_frozen_api_is_unknown(lone_plane, server):
     pid = lone_plane.processes["kube-apiserver"].pid
     os.kill(pid, signal.SIGSTOP)
     try:
+        os.waitpid(pid, os.WUNTRACED)  # Its other threads run on until one has taken the signal.
         assert ask(server, ABSENT) == {"uid": "review-1", "allowed": True}
         assert ask(server, custom) == {"uid": "review-1", "allowed": True}
     finally:

@@ -49,6 +49,10 @@ class Tenant:
     def create(self, body, **options):
         return self.api.create(self.own(body), **options).check()
 
+    def wait_for_a_warning(self, body):
+        """In a dry run, which shows that the watch has what the warning rests on."""
+        wait_until(lambda: self.api.create(self.own(body), dry_run=True).warnings, "a warning")
+
     def events(self):
         return events_in(self.plane, self.name)
 

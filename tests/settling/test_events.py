@@ -3,6 +3,7 @@
 import json
 import select
 import socket
+from functools import partial
 from itertools import product
 
 from hack.cluster import Webhook, identify, wait_until
@@ -26,6 +27,10 @@ def review_of(body, operation="CREATE", old=None):
     return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
 
 
+def warnings_of(replica, path, review):
+    return replica.post(path, review).body["response"].get("warnings")
+
+
 def test_each_fault_that_stays_is_one_event_and_a_mended_one_is_none(fleet, tenant):
     tenant.create(needing("absent", "stays"))
     tenant.create(needing("settings", "mended"))
@@ -41,8 +46,10 @@ def test_each_fault_that_stays_is_one_event_and_a_mended_one_is_none(fleet, tena
     pod = tenant.create(unnamed)["metadata"]["name"]
     # The workload's write brings about the fault of the budget.
     tenant.create(build.budget("blocks", {"app": "small"}, minAvailable=2))
+    tenant.wait_for_a_warning(build.deployment(2, "small"))
     tenant.create(build.deployment(2, "small"))
     tenant.create(build.budget("later", {"app": "scaled"}, minAvailable=2))
+    tenant.wait_for_a_warning(build.deployment(2, "scaled"))
     scaled = tenant.create(build.deployment(3, "scaled"))
     tenant.api.patch(scaled, {"spec": {"replicas": 2}}, "scale").check()
     # It is refused after admission, as it exists.
@@ -53,7 +60,9 @@ def test_each_fault_that_stays_is_one_event_and_a_mended_one_is_none(fleet, tena
         each.create(needing("absent"))
     denied = Tenant(fleet, "deny-")
     denied.create(build.deployment(2))
-    assert denied.api.create(denied.own(build.budget(maxUnavailable=0))).status == 403
+    blocking = denied.own(build.budget(maxUnavailable=0))
+    wait_until(lambda: not denied.api.create(blocking, dry_run=True).ok, "the watch")
+    assert denied.api.create(blocking).status == 403
     tenant.settle()
 
     wait_until(lambda: len(tenant.events()) >= 4, "the Events")
@@ -78,7 +87,8 @@ def test_every_replica_is_written_to_and_one_event_follows_until_the_fault_retur
         for replica, name in product(fleet.replicas, ("first", "second")):
             stored = tenant.api.get(tenant.own(build.budget(name))).check()
             update = review_of(build.changed(stored, maxUnavailable=2), "UPDATE", stored)
-            assert "[pdb-overlap]" in replica.post(path, update).body["response"]["warnings"][0]
+            warnings = wait_until(partial(warnings_of, replica, path, update), "this replica's watch")
+            assert "[pdb-overlap]" in warnings[0]
 
     tenant.create(build.deployment(2))
     tenant.create(build.budget("first", maxUnavailable=1))
@@ -109,7 +119,7 @@ def test_a_deletion_settles_on_each_user_that_stays(tenant):
     settings, other = tenant.create(SETTINGS), tenant.create(identify("v1", "ConfigMap", "other"))
     users = [tenant.create(needing("settings", name)) for name in ("first", "second", "leaves")]
     tenant.create(needing("other", "spared"))
-    assert tenant.api.delete(other, dry_run=True).warnings
+    wait_until(lambda: tenant.api.delete(other, dry_run=True).warnings, "the watch to have the last user")
     assert tenant.api.delete(settings).warnings
     tenant.api.delete(users[-1]).check()
     tenant.settle()
@@ -127,6 +137,7 @@ def test_a_held_fault_is_not_lost_when_what_was_missing_comes_without_the_key(te
 
 def test_a_fault_that_grows_is_still_one(tenant):
     tenant.create(build.deployment(2))
+    tenant.wait_for_a_warning(build.budget(minAvailable=2))
     budget = tenant.create(build.budget(minAvailable=2))
     wait_until(tenant.events, "the Event")
     assert tenant.api.patch(budget, {"spec": {"minAvailable": 3}}).warnings
@@ -181,7 +192,7 @@ def test_a_held_finding_is_counted_and_logged_with_its_event_and_a_dry_run_never
 
     tenant.create(build.deployment(2, "small"))
     told = build.budget("blocks", {"app": "small"}, maxUnavailable=0)
-    assert tenant.api.create(tenant.own(told), dry_run=True).warnings
+    tenant.wait_for_a_warning(told)
     assert (counted(), warned_lines(fleet.replicas, tenant.name)) == (0, [])
     tenant.create(told)
     assert counted() == 1
