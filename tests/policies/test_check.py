@@ -25,10 +25,9 @@ def test_a_policy_about_pods_is_held_against_templates(judge):
     assert report["exit"] == 1
 
 
-@pytest.mark.parametrize("resources", [["*"], ["pods", "deployments"]])
-def test_a_policy_about_the_workload_too_sees_its_template(judge, resources):
-    report = judge([policy("a", "object.kind != 'Pod'", resources=resources)], [WEB])
-    assert (counts(report), report["findings"][0]["path"]) == ([(0, 1, 0)], "spec.template")
+def test_a_policy_about_the_workload_too_sees_its_template_only_if_it_names_pods(judge):
+    for resources, expected in [(["*"], (1, 0, 0)), (["pods", "deployments"], (0, 1, 0))]:
+        assert counts(judge([policy("a", "object.kind != 'Pod'", resources=resources)], [WEB])) == [expected]
 
 
 def test_modes_exceptions_and_rule(judge, check):

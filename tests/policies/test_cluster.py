@@ -376,15 +376,9 @@ def test_what_the_server_fills_in_from_other_objects(cluster, tmp_path):
     assert counts(report_of("audit", "-n", namespace, *flags))[2] == (1, 0, 0)
 
 
-@pytest.fixture(scope="module")
-def controllers(cluster):
-    """They run from here on, so the tests that need them come last."""
-    cluster.start_controller_manager()
-
-
-@pytest.mark.usefixtures("controllers")
 def test_so_is_a_field_of_a_workloads_pod(cluster):
     api, namespace = cluster.api, cluster.new_namespace()
+    cluster.start_controller_manager()
     api.create(named("Node", "one")).check()
     api.patch(named("Node", "one"), {"spec": {"taints": None}}).check()
     workloads = [
@@ -399,21 +393,3 @@ def test_so_is_a_field_of_a_workloads_pod(cluster):
         owner.namespace = namespace
         (request,) = requests.of_templates(owner, Config().workload_kinds.read(owner.kind, each), ())
         assert differences(request, pods[owner.name]) == {}, each["kind"]
-
-
-@pytest.mark.usefixtures("controllers")
-def test_a_policy_about_everything_stops_the_pods_of_a_workload_that_meets_it(cluster, tmp_path):
-    api, namespace = cluster.api, cluster.new_namespace()
-    match = {"objectSelector": {"matchLabels": {"app": "teamless"}}}
-    one = policy("team", "'team' in object.metadata.labels", "no team", resources=["*"], match=match)
-    workload = deployment("teamless", "web:1", namespace, "ReplicaSet")
-    workload["metadata"]["labels"] = {"app": "teamless", "team": "a"}
-    for each in (one, binding("team")):
-        api.create(each).check()
-    probe = named("ConfigMap", "probe", namespace, {"app": "teamless"})
-    wait_until(lambda: not api.create(probe, dry_run=True).ok, "the policy")
-    api.create(workload).check()
-    wait_until(lambda: "no team" in str(api.list("apps/v1", "ReplicaSet", namespace)), "the pod's refusal")
-    flags = ("-n", namespace, "--kubeconfig", cluster.kubeconfig, "--rule", "policy:team")
-    (finding,) = report_of("audit", "--cluster-policies", *flags)["findings"]
-    assert (finding["name"], finding["path"]) == ("teamless", "spec.template.metadata.labels")

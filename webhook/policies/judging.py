@@ -94,6 +94,12 @@ class Judging(Generic[_Place]):
         if self._is_exempt(subject):
             return
         about_pods = self._about_pods if with_pods and self.is_about_pods_of(subject.kind) else []
+        # A policy about everything has had its say on the workload, and often fits no Pod.
+        if candidates:
+            direct = {each.policy for each in candidates}
+            about_pods = [
+                each for each in about_pods if each.policy not in direct or each.policy.match.names_pods
+            ]
         try:
             if candidates:
                 self.admission.submit(request(), candidates, held.own)

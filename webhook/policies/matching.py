@@ -37,6 +37,10 @@ class Match(NamedTuple):
     def has_names(self) -> bool:
         return any(rule.get("resourceNames") for rule in (*self.rules, *self.excluded))
 
+    @property
+    def names_pods(self) -> bool:
+        return any(each in ("pods", "pods/*") for rule in self.rules for each in items(rule.get("resources")))
+
     def named_resources(self) -> Iterator[tuple[str, str]]:
         """Each group and plural."""
         for rule in (*self.rules, *self.excluded):
