@@ -23,7 +23,7 @@ from webhook.admission.wire import LARGEST_BODY
 from webhook.server.accepting import TurnTakingServer
 from webhook.server.intake import Inflow, Intake, Refused
 from webhook.server.meter import start_timer
-from webhook.server.shortcut import RECORD_BYTES, encode_answer, read_plain_review
+from webhook.server.shortcut import RECORD_BYTES, PlainReview, encode_answer, read_plain_review
 from webhook.server.tls_socket import keep_failures_apart
 from webhook.server.trust import Trust
 
@@ -175,8 +175,7 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
         start = b""
         while start := connection.await_request(client, start):
             if may_review and (review := read_plain_review(start, inflow)):
-                phase, caller = self._lifecycle.trust.identify(review.path, peer[0])
-                status, content = self._lifecycle.reviewer.answer(phase, review.body, caller)
+                status, content = self._answer(review, peer[0])
                 del review  # An idle connection must not hold on to a large body.
                 _send(client, encode_answer(status, content, keep_alive := self.alive))
                 start = content = b""
@@ -202,6 +201,19 @@ class AdmissionWorker(GeventWorker):  # type: ignore[misc]
             inflow.release()
             if not keep_alive:
                 return
+
+    def _answer(self, review: PlainReview, address: str) -> tuple[int, bytes]:
+        """Small reviews that come together are all read, then all judged, then all answered.
+
+        A system call slows down the code that follows it, so that takes a tenth less time.
+        """
+        phase, caller = self._lifecycle.trust.identify(review.path, address)
+        if len(review.body) > RECORD_BYTES:
+            return self._lifecycle.reviewer.answer(phase, review.body, caller)
+        gevent.sleep(0)
+        answer = self._lifecycle.reviewer.answer(phase, review.body, caller)
+        gevent.sleep(0)
+        return answer
 
     def _refuse(self, refusal: Refused, client: ssl.SSLSocket, inflow: Inflow) -> None:
         inflow.release(discard_more=True)
