@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from time import perf_counter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook import log
 from webhook.admission.throttle import Throttle
@@ -13,7 +14,7 @@ from webhook.text import plain
 _MOST_FINDINGS = 20
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True):
     uid: str
     operation: str
     kind: str

@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from time import perf_counter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from webhook import log
 from webhook.admission.decisions import Decision, DecisionLog
@@ -30,7 +32,7 @@ _NO_LARGE_PATCH = 16 << 10
 _HEAD_START_SECONDS = 0.1
 
 
-class Caller(NamedTuple):
+class Caller(Struct, frozen=True):
     """Who sent a review."""
 
     address: str
@@ -48,7 +50,7 @@ class Caller(NamedTuple):
 _THIS_PROCESS = Caller("", is_trusted=True)
 
 
-class _Verdict(NamedTuple):
+class _Verdict(Struct, frozen=True):
     content: bytes
     request: Request[Any]
     subject: Subject | None = None
@@ -137,8 +139,8 @@ class Reviewer:
 
     def _act_on(self, verdict: _Verdict, phase: Phase, caller: Caller) -> str:
         """Settle, count and log. Returns the outcome, as the metric has it."""
-        _, request, subject, findings, suspects = verdict
-        for suspect in suspects:
+        request, subject, findings = verdict.request, verdict.subject, verdict.findings
+        for suspect in verdict.suspects:
             self._settle(suspect)
         if subject is None or not findings:
             return "allowed"

@@ -3,6 +3,8 @@
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from webhook.capacity.requests import containers_of
 from webhook.engine.plan import Plan
 from webhook.engine.settings import Settings
@@ -30,7 +32,7 @@ MUTATE_ONLY = MUTATE._replace(is_last=True)
 VALIDATE = Phase(Stage.ADMISSION, both_sides=True)
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True):
     """A rule, as it applies to one kind under one set of settings."""
 
     rule: Rule

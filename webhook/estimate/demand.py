@@ -141,7 +141,7 @@ def keep_largest_stage(workloads: Sequence[Workload], demands: Sequence[Demand])
 def controllers_of(name: Name, body: Object, workload_kinds: WorkloadKinds) -> tuple[Name, ...]:
     """The workloads that may stand for this object, the nearest first."""
     owner = next((each for each in owner_references(body) if each.is_controller), None)
-    kind = owner and next(filter(owner.is_of, workload_kinds.parents(name.kind)), None)
+    kind = next(filter(owner.is_of, workload_kinds.parents(name.kind)), None) if owner else None
     if owner is None or kind is None:
         return ()
     parent = Name(kind, name.namespace, owner.name)

@@ -1,6 +1,6 @@
 """Owner references, read out of an object's metadata."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from webhook.kube.discovery import is_api_version
 from webhook.kube.kinds import Kind
@@ -23,7 +23,7 @@ OWNERS: Schema = {
 UNCOLLECTED_KINDS = (Kind("", "Event"), Kind("events.k8s.io", "Event"))
 
 
-class OwnerReference(NamedTuple):
+class OwnerReference(Struct, frozen=True):
     api_version: str
     kind: str
     name: str
@@ -33,7 +33,7 @@ class OwnerReference(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str, str, str]:
-        return self[:4]
+        return self.api_version, self.kind, self.name, self.uid
 
     @property
     def key(self) -> tuple[str, str]:
@@ -42,7 +42,7 @@ class OwnerReference(NamedTuple):
 
     @property
     def is_complete(self) -> bool:
-        return all(self[:4]) and is_api_version(self.api_version)
+        return bool(self.kind and self.name and self.uid) and is_api_version(self.api_version)
 
     @property
     def is_controller(self) -> bool:

@@ -6,7 +6,8 @@ it ends. Anything else goes to Flask, and both ways call `Reviewer.answer`.
 
 import re
 from http import HTTPStatus
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.admission.wire import LARGEST_BODY, content_type
 from webhook.server.intake import Inflow
@@ -33,7 +34,7 @@ _ANSWER_HEADS = {
 _ANSWER_HEADS[HTTPStatus.TOO_MANY_REQUESTS] += b"Retry-After: 1\r\n"
 
 
-class PlainReview(NamedTuple):
+class PlainReview(Struct, frozen=True):
     path: str
     body: bytes | bytearray
 
