@@ -10,7 +10,8 @@ import pytest
 from hack.cluster import Webhook
 from tests.isolation.peers import connect
 from tests.objects import config_map, job, review
-from webhook.server.shortcut import read_plain_review
+from webhook.server.app import create_app
+from webhook.server.shortcut import PlainReview, read_plain_review
 
 # As kube-apiserver writes it.
 HEAD = (
@@ -24,8 +25,13 @@ def request(body, extra=b""):
     return (HEAD % len(body)).replace(b"\r\n\r\n", b"\r\n" + extra + b"\r\n") + body
 
 
-def test_the_api_servers_request_is_taken():
-    assert read_plain_review(request(b"{}"), None) == ("/validate", b"{}")
+def test_the_api_servers_request_is_taken_on_every_route():
+    routes = create_app(None, None, None, None, None).url_map.iter_rules("review")
+    paths = [each.rule.replace("<_token>", "5e" * 24) for each in routes]
+    assert len(paths) > 1
+    for path in paths:
+        start = request(b"{}").replace(b"/validate", path.encode())
+        assert read_plain_review(start, None) == PlainReview(path, b"{}")
 
 
 @pytest.mark.parametrize(

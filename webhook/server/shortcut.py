@@ -22,7 +22,7 @@ _OTHERS = (
 )
 _LENGTH = rb"Content-Length: ([1-9][0-9]{0,7})\r\n" + _OTHERS
 _TYPE = rb"Content-Type: application/json\r\n" + _OTHERS
-_PATH = rb"(/mutate|/validate(?:/[0-9a-f]{1,64})?)"
+_PATH = rb"(/|/mutate|/validate(?:/[0-9a-f]{1,64})?)"
 _HEAD = re.compile(
     rb"POST %b(?:\?timeout=[0-9]{1,3}s)? HTTP/1\.1\r\n%b(?:%b%b|%b%b)\r\n"
     % (_PATH, _OTHERS, _LENGTH, _TYPE, _TYPE, _LENGTH)
