@@ -47,12 +47,10 @@ def unmatched_probe_ports(workload: Workload) -> Iterator[Violation]:
     # A number reaches any container of the pod. The kubelet looks for a name only in the probe's own.
     numbers = {port.number for _, _, ports in containers for port in ports}
     for path, container, ports in containers:
-        probes = [*probe_actions(container)]
-        yield from _unresolved_names(container, path, [*probes, *_hook_actions(container)], ports)
-        probed = (port_id(each.get("port")) for _, each in probes)
-        has_strays = any(isinstance(each, int) and each not in numbers for each in probed)
-        if has_strays and ports and not may_gain_ports(workload):
-            yield from _stray_numbers(container, path, ports, numbers)
+        actions = [*probe_actions(container), *_hook_actions(container)]
+        yield from _unresolved_names(container, path, actions, ports)
+        if actions and ports:
+            yield from _stray_numbers(workload, container, path, ports, numbers)
 
 
 def _hook_actions(container: Object) -> Iterator[tuple[Path, Object]]:
@@ -79,15 +77,18 @@ def _unresolved_names(
 
 
 def _stray_numbers(
-    container: Object, path: Path, ports: list[Port], numbers: set[int | None]
+    workload: Workload, container: Object, path: Path, ports: list[Port], numbers: set[int | None]
 ) -> Iterator[Violation]:
     """An undeclared number works, so it counts only beside a probe that uses a declared port."""
     probed = [
         (place, port_id(each.get("port"))) for place, each in probe_actions(container) if not each.get("host")
     ]
+    strays = [(place, wanted) for place, wanted in probed if type(wanted) is int and wanted not in numbers]
+    if not strays or may_gain_ports(workload):
+        return
     sound = next(((place, port) for place, wanted in probed for port in ports if port.goes_by(wanted)), None)
-    for place, wanted in probed:
-        if sound is None or not isinstance(wanted, int) or wanted in numbers or is_injected(wanted):
+    for place, wanted in strays:
+        if sound is None or is_injected(wanted):
             continue
         name, probe = text(container.get("name")), text(place[0])
         yield Violation(
