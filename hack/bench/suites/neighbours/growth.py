@@ -45,7 +45,7 @@ def of_check(population: Population, options: Options) -> Iterator[Row]:
                 file = Path(folder, f"{count}.yaml")
                 file.write_text(text)
                 contenders[file.name] = partial(_run, population, count, "check", "--complete", file)
-            yield from _rows(title, *interleave(contenders, options.rounds).values())
+            yield _row(title, *interleave(contenders, options.rounds).values())
 
 
 def of_audit_over_namespaces(cluster: LargeCluster, options: Options) -> Iterator[Row]:
@@ -53,12 +53,12 @@ def of_audit_over_namespaces(cluster: LargeCluster, options: Options) -> Iterato
     for count in map(cluster.population.count_for, (FEW_OBJECTS, MANY_OBJECTS)):
         cluster.fill_teams(count)
         medians += interleave({"all": _audit(cluster, count)}, options.rounds).values()
-    yield from _rows("audit, many namespaces", *medians)
+    yield _row("audit, many namespaces", *medians)
 
 
 def of_audit_in_one_namespace(cluster: LargeCluster, options: Options) -> Iterator[Row]:
     contenders = {name: _audit(cluster, cluster.counts[name], "-n", name) for name in (SMALL, CROWDED)}
-    yield from _rows("audit, one namespace", *interleave(contenders, options.rounds).values())
+    yield _row("audit, one namespace", *interleave(contenders, options.rounds).values())
 
 
 def _audit(cluster: LargeCluster, workloads: int, *flags: str) -> Callable[[], Figures]:
@@ -77,7 +77,6 @@ def _run(population: Population, workloads: int, *command: str | Path) -> Figure
     return usage.figures
 
 
-def _rows(title: str, small: Figures, large: Figures) -> Iterator[Row]:
+def _row(title: str, small: Figures, large: Figures) -> Row:
     title, peer = f"{title}, {MANY_OBJECTS:,} objects", f"{FEW_OBJECTS:,}:"
-    yield Row(f"{title}: time", "s", large["seconds"], at_most(LINEAR), peer, small["seconds"])
-    yield Row(f"{title}: peak memory", "MB", large["mb"], None, peer, small["mb"])
+    return Row(title, "s", large["seconds"], at_most(LINEAR), peer, small["seconds"])

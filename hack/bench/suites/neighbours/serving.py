@@ -46,7 +46,7 @@ def measure(
         for scenario in scenarios:
             yield from _timed(scenario, cluster, server, memory, options)
         with memory:
-            yield from _idle(cluster, webhook, IDLE_ROUNDS * options.seconds)
+            yield _idle(webhook, IDLE_ROUNDS * options.seconds)
         lists = [each for each in cluster.requests()[loaded:] if _lists_a_whole_kind(each)]
         yield Row("once loaded: lists of a whole kind", "calls", len(lists), at_most(0))
         yield Row(
@@ -132,11 +132,8 @@ def _checked_review(
     return sound
 
 
-def _idle(cluster: LargeCluster, webhook: Webhook, seconds: int) -> Iterator[Row]:
+def _idle(webhook: Webhook, seconds: int) -> Row:
     print(f"idle for {seconds} s", file=sys.stderr)
-    before, calls = cpu_seconds(webhook.pid), len(cluster.requests())
+    before = cpu_seconds(webhook.pid)
     time.sleep(seconds)
-    yield Row("idle: share of one core", "%", 100 * (cpu_seconds(webhook.pid) - before) / seconds)
-    yield Row(
-        "idle: reads of discovery, and watches renewed", "/s", (len(cluster.requests()) - calls) / seconds
-    )
+    return Row("idle: share of one core", "%", 100 * (cpu_seconds(webhook.pid) - before) / seconds)
