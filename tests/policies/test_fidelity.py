@@ -128,3 +128,29 @@ def test_a_slip_that_the_server_refuses(check, slip, told):
     result = check.run(check.write("web.yaml", WEB), *paths)
     assert result.exit_code == 2
     assert told in result.output
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("has(params.metadata.uid)", NOT_JUDGED),
+        ("[params.metadata].all(m, has(m.resourceVersion))", NOT_JUDGED),
+        ("has(params.spec.clusterIP)", NOT_JUDGED),
+        ("params.?metadata.?namespace.orValue('') == 'shop'", PASSED),
+        ("has(namespaceObject.metadata.creationTimestamp)", NOT_JUDGED),
+        ("namespaceObject.metadata.labels['kubernetes.io/metadata.name'] == 'shop'", PASSED),
+        ("namespaceObject.?metadata.?name.orValue('') == 'other'", FAILED),
+    ],
+)
+def test_the_server_also_fills_in_a_parameter_and_a_namespace(judge, expression, expected):
+    one = policy("a", expression, paramKind={"apiVersion": "v1", "kind": "Service"})
+    around = [named("Service", "limits", spec={"ports": [{"port": 80}]}), named("Namespace", "shop")]
+    assert counts(judge([one, binding("a", paramRef={"name": "limits"}), *around], [WEB])) == expected
+
+
+def test_a_policy_that_names_pods_may_name_a_workloads(judge):
+    one = policy("a", "false")
+    (rule,) = one["spec"]["matchConstraints"]["resourceRules"]
+    one["spec"]["matchConstraints"]["excludeResourceRules"] = [rule | {"resourceNames": ["db-0"]}]
+    assert counts(judge([one], [deployment("db", "db:1", kind="StatefulSet")])) == NOT_JUDGED
+    assert counts(judge([one], [WEB])) == FAILED

@@ -16,7 +16,7 @@ from webhook.policies.library import Library
 from webhook.policies.matching import Match
 from webhook.policies.model import Binding, Policy
 from webhook.policies.requests import Request
-from webhook.policies.surroundings import NUL, Doubt, Surroundings, as_json, has_nul, labels_of
+from webhook.policies.surroundings import NUL, Doubt, Surroundings, as_json, has_nul, labels_of, may_read
 from webhook.rules.modes import Mode
 from webhook.text import plain, quote
 
@@ -69,6 +69,7 @@ class Admission:
         self._library, self._surroundings = library, surroundings
         self.candidates = lru_cache(maxsize=None)(self._candidates)
         self._blinded = lru_cache(maxsize=256)(self._blinded_by)
+        self._blinded_in = lru_cache(maxsize=256)(self._blinded_by_namespace)
         self._reads_namespace_object = any(each.reads_namespace_object for each in library.policies)
         self._reads_request = any(each.reads_request for each in library.policies)
 
@@ -77,6 +78,8 @@ class Admission:
         checks: list[_Check] = []
         request = self._surroundings.plugins.admit(request)
         blinded = self._blinded(request.unknown)
+        if self._reads_namespace_object and request.resource.namespaced:
+            blinded = self._blinded_in(request.namespace) | blinded
         is_secret = request.resource.group_kind == kinds.SECRET
         for policy, bindings, is_about_all, needs_conversion, needs_scope in candidates:
             if needs_scope and not request.names_namespace:
@@ -133,10 +136,18 @@ class Admission:
         return {
             policy: _NO_NAMESPACE
             if path == ("metadata", "namespace")
-            else f"it may read {format_path(path) or 'a field'}, whose value at creation is unknown"
+            else may_read(format_path(path) or "a field")
             for policy in self._library.policies
             for path in unknown
             if policy.decides_by.covers(path)
+        }
+
+    def _blinded_by_namespace(self, name: str | None) -> dict[Policy, str]:
+        return {
+            policy: may_read(f"{format_path(path)} of its Namespace")
+            for path in self._surroundings.unknown_of_namespace(name)
+            for policy in self._library.policies
+            if policy.reads_namespace_object and policy.decides_by.covers(path, "namespaceObject")
         }
 
     def _selects(self, request: Request, *matches: Match) -> bool:
@@ -154,7 +165,9 @@ class Admission:
 
     def _selects_object(self, request: Request, match: Match) -> bool:
         if match.has_names:
-            if ("metadata", "name") in request.unknown and request.template is None:
+            if ("metadata", "name") in request.unknown and (
+                request.template is None or match.names_one_starting(request.stem)
+            ):
                 raise Doubt("it selects objects by name, and this one's is not known yet")
             served = self._surroundings.versions(request.resource.group_kind)
             if not match.covers(request.resource, served, request.name if request.template is None else ""):
@@ -184,7 +197,9 @@ class Admission:
     ) -> Sequence[bytes]:
         if not (policy.param_kind and binding.param_ref):
             return _NO_PARAMS
-        found = self._surroundings.parameters(policy.param_kind, binding.param_ref, request.namespace)
+        found = self._surroundings.parameters(
+            policy.param_kind, binding.param_ref, request.namespace, policy.decides_by
+        )
         if found:
             return found
         is_allowed = binding.param_ref.get("parameterNotFoundAction") == "Allow" or policy.ignores_failures

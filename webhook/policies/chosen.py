@@ -40,6 +40,13 @@ _CHOSEN_WITH = {
 _TOKEN = ("spec", "volumes", 0, "projected", "sources", 0, "serviceAccountToken")
 
 
+def chosen_once_stored(kind: Kind, body: Object) -> Iterator[Path]:
+    """For a parameter or a Namespace, which a policy sees as it is stored."""
+    yield from chosen_by_server(kind, body)
+    if not dig(body, "metadata", "resourceVersion"):
+        yield "metadata", "resourceVersion"
+
+
 def chosen_by_server(kind: Kind, body: Object) -> Iterator[Path]:
     for path in _CHOSEN.get(kind) or _CHOSEN[kinds.EVERY_KIND]:
         if dig(body, *path) is None:

@@ -41,6 +41,10 @@ class Match(NamedTuple):
     def names_pods(self) -> bool:
         return any(each in ("pods", "pods/*") for rule in self.rules for each in items(rule.get("resources")))
 
+    def names_one_starting(self, stem: str) -> bool:
+        names = [name for rule in (*self.rules, *self.excluded) for name in items(rule.get("resourceNames"))]
+        return any(name.startswith(stem) for name in names)
+
     def named_resources(self) -> Iterator[tuple[str, str]]:
         """Each group and plural."""
         for rule in (*self.rules, *self.excluded):

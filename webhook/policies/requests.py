@@ -33,6 +33,8 @@ class Request(NamedTuple):
     names_namespace: bool = True
     # The server has already filled in what it would.
     is_stored: bool = False
+    # For a workload's pod, what its name starts with.
+    stem: str = ""
 
     @property
     def name(self) -> str:
@@ -88,7 +90,8 @@ def of_templates(owner: Subject, workloads: Iterable[Workload], unknown: Iterabl
         hidden = [path[len(start) :] for path in unknown if path[: len(start)] == start[: len(path)]]
         hidden += [path for path in unknown if path == ("metadata", "namespace")]
         pod, varying = pod_of(owner, workload)
-        yield of_file(PODS, owner.namespace, pod, [*hidden, *varying])._replace(template=start)
+        request = of_file(PODS, owner.namespace, pod, [*hidden, *varying])
+        yield request._replace(template=start, stem=f"{owner.name}-")
 
 
 def _before_creation(resource: Resource, body: Object) -> Object:

@@ -8,13 +8,16 @@ import msgspec
 from webhook.kube import kinds
 from webhook.kube.discovery import KNOWN_SCOPES, WELL_KNOWN, Resource, is_built_in_group
 from webhook.kube.kinds import Kind
+from webhook.kube.paths import Path, format_path
 from webhook.kube.selectors import read_labels, read_selector, selects
 from webhook.kube.values import Object, dig, mapping, mappings, text, with_field
 from webhook.kube.variables import is_variable, variables_in
 from webhook.objects.subject import Subject
+from webhook.policies.chosen import chosen_once_stored
 from webhook.policies.defaults import as_created, with_crd_defaults
 from webhook.policies.library import Library
 from webhook.policies.plugins import Plugins
+from webhook.policies.reading import Reading
 from webhook.text import plain, quote
 
 if TYPE_CHECKING:
@@ -101,23 +104,34 @@ class Surroundings:
             self._namespaces[name] = _applied(written, stored) if written else stored and _slim(stored)
         return self._namespaces[name]
 
+    def unknown_of_namespace(self, name: str | None) -> tuple[Path, ...]:
+        """The fields that the server would add to a file's Namespace."""
+        written = self._written.get(kinds.NAMESPACE, {}).get((name or "", name))
+        return (
+            tuple(chosen_once_stored(kinds.NAMESPACE, {"metadata": written.get("metadata")}))
+            if written
+            else ()
+        )
+
     def could_have(self, param_kind: tuple[str, str]) -> bool:
         """Whether anything that we were given has objects of this kind."""
         return self.is_complete or Kind.of(*param_kind) in self._written
 
     def parameters(
-        self, param_kind: tuple[str, str], reference: Object, namespace: str | None
+        self, param_kind: tuple[str, str], reference: Object, namespace: str | None, reading: Reading
     ) -> list[bytes]:
         """As JSON, for an object of this namespace. It raises Doubt."""
         key = id(reference), text(reference.get("namespace")) or namespace
         if key not in self._parameters:
-            found = self._find(self.resource(*param_kind), reference, key[1])
+            found = self._find(self.resource(*param_kind), reference, key[1], reading)
             self._parameters[key] = [as_json(_slim(each), "a parameter") for each in found]
         if any(map(has_nul, self._parameters[key])):
             raise Doubt("a parameter has a NUL character, at which the CEL library cuts a string")
         return self._parameters[key]
 
-    def _find(self, resource: Resource, reference: Object, namespace: str | None) -> list[Object]:
+    def _find(
+        self, resource: Resource, reference: Object, namespace: str | None, reading: Reading
+    ) -> list[Object]:
         kind, name = resource.group_kind, text(reference.get("name"))
         if kind == kinds.SECRET:
             raise Doubt("its parameter is a Secret, which Draftmark does not read")
@@ -130,7 +144,7 @@ class Surroundings:
         elif self.versions(kind) and namespace == "":
             raise Doubt("its binding names no namespace for the parameter, and the object has none")
         found: dict[str, Object] = {}
-        is_read = True
+        selector, is_read = read_selector(mapping(reference.get("selector"))), True
         if self._stored and namespace is not None:
             stored = self._stored.objects(resource, namespace, name)
             is_read = stored is not None
@@ -143,13 +157,30 @@ class Surroundings:
             if not resource.namespaced or its_namespace in (None, namespace):
                 if variables_in(body):
                     raise Doubt(f"its parameter {quote(its_name)} has a variable; fill it in first")
-                found[its_name] = as_created(kind, self.with_defaults(resource, body))
+                found[its_name], unknown = self._as_stored(resource, namespace, body)
+                if selects(selector, labels_of(body)):
+                    for path in unknown:
+                        if reading.covers(path, "params"):
+                            raise Doubt(may_read(f"{format_path(path)} of its parameter {quote(its_name)}"))
                 is_read |= bool(name)
         if not is_read:
             rights = f"get and list on {plain(resource.full_name)}"
             raise Doubt(f"its parameters could not be read; this account needs {rights}")
-        selector = read_selector(mapping(reference.get("selector")))
         return [each for each in found.values() if selects(selector, labels_of(each))]
+
+    def _as_stored(
+        self, resource: Resource, namespace: str | None, written: Object
+    ) -> tuple[Object, list[Path]]:
+        """A file's parameter, and the fields of it that are unknown."""
+        kind = resource.group_kind
+        body = as_created(kind, self.with_defaults(resource, written))
+        unknown = [*chosen_once_stored(kind, body)]
+        if resource.namespaced and not dig(body, "metadata", "namespace"):
+            if namespace and self.knows_scope(kind):
+                body = with_field(body, ("metadata", "namespace"), namespace)
+            else:
+                unknown.append(("metadata", "namespace"))
+        return body, unknown
 
     def _define(self, spec: Object) -> None:
         kind = Kind(text(spec.get("group")), text(dig(spec, "names", "kind")))
@@ -161,6 +192,10 @@ class Surroundings:
                 Resource(f"{kind.group}/{text(version.get('name'))}", kind.name, plural, is_namespaced)
                 for _, version in mappings(spec.get("versions"))
             ]
+
+
+def may_read(field: str) -> str:
+    return f"it may read {field}, whose value at creation is unknown"
 
 
 def labels_of(body: Object) -> dict[str, str]:
