@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hack.cluster import crds, identify
-from tests.why.build import WITH_DATA, claim, ingress, service, waiting, workload
+from tests.why.build import UNREADY, WITH_DATA, claim, ingress, service, waiting, workload
 from webhook.cluster.client import Cluster
 
 
@@ -63,7 +63,7 @@ def requests(monkeypatch):
 def test_it_only_reads_its_namespace_and_no_secret(team, requests):
     secret = identify("v1", "Secret", "db") | {"stringData": {"password": "a"}}
     team.create(secret, service(), ingress(), workload(main={"envFrom": [{"secretRef": {"name": "db"}}]}))
-    team.pods(2)
+    team.report(team.pods(2), UNREADY)
     assert team.causes("ingress/shop")
     assert {method for method, _ in requests} == {"GET"}
     paths = [path for _, path in requests]

@@ -1,8 +1,22 @@
 """The cause is found among what else a busy cluster says at the same time."""
 
+from datetime import timedelta
+from uuid import uuid4
+
 from hack.cluster import identify, wait_until
 from tests.versions import not_in_older
-from tests.why.build import CLASS, READY, WITH_DATA, ago, claim, service, waiting, workload
+from tests.why.build import (
+    CLASS,
+    READY,
+    SETTINGS,
+    WITH_DATA,
+    WITH_SETTINGS,
+    ago,
+    claim,
+    service,
+    waiting,
+    workload,
+)
 
 
 def in_state(state, **more):
@@ -47,7 +61,7 @@ def test_only_progress_makes_a_pods_warning_history(team):
     team.warn(pod, "Pulling", "app:1", 30, type="Normal")
     team.warn(pod, "PolicyViolation", "no owner label", 25)
     team.warn(pod, "FailedToRetrieveImagePullSecret", "no secret registry", 20)
-    assert message() == "not started yet"
+    assert team.causes("deployment/web") == []
     team.report([pod], waiting("ImagePullBackOff", "denied"))
     assert message() == "ImagePullBackOff: denied; no secret registry"
     team.warn(pod, "Pulling", "app:1", 10, type="Normal")
@@ -173,3 +187,79 @@ def test_an_operators_object_uses_its_workload(team):
     team.create(made, service())
     users = team.answer("deployment/web")["tree"]["usedBy"]
     assert sorted(each["kind"] for each in users) == ["Service", "Widget"]
+
+
+def test_a_pod_has_time_to_start(team, monkeypatch):
+    team.create(workload(kind="StatefulSet"), service())
+    team.report(team.pods(1), waiting("ContainerCreating"))
+    assert team.causes("service/web") == []
+    assert "waits for pods to start" in team.why("service/web").stdout
+    monkeypatch.setattr("webhook.why.pods._TIME_TO_START", timedelta())
+    assert [each["message"] for each in team.causes("service/web")] == ["not started yet"]
+
+
+def test_each_volume_that_still_fails_is_told(team):
+    team.create(workload(replicas=1))
+    (pod,) = team.pods(1)
+    said = [
+        'MountVolume.SetUp failed for volume "a" : configmap "settings" not found',
+        'MountVolume.SetUp failed for volume "b" : secret "tls" not found',
+    ]
+    team.warn(pod, "FailedMount", 'MountVolume.SetUp failed for volume "c" : long ago', 3000)
+    team.warn(pod, "FailedMount", 'MountVolume.SetUp failed for volume "b" : failed to sync cache', 90)
+    team.warn(pod, "FailedMount", said[1], 60)
+    team.warn(pod, "FailedMount", said[0], 30)
+    team.warn(pod, "FailedMount", "Unable to attach or mount volumes: timed out")
+    told = [f"FailedMount: {each}" for each in said]
+    assert [each["message"] for each in team.causes("deployment/web")] == told
+    team.create(SETTINGS)
+    assert [each["message"] for each in team.causes("deployment/web")] == told[1:]
+
+
+def behind_web(name, replicas, **more):
+    made = workload(name, replicas, **more)
+    made["spec"]["selector"] = {"matchLabels": {"track": name}}
+    made["spec"]["template"]["metadata"]["labels"] = {"app": "web", "track": name}
+    return made
+
+
+def test_each_missing_secret_is_one_cause_whoever_lacks_it(team):
+    team.create(behind_web("blue", 2), behind_web("green", 1), service())
+    pods = team.pods(3)
+    team.report(pods, waiting("CreateContainerConfigError", 'secret "db-1" not found'))
+    assert [each["count"] for each in team.causes("service/web")] == [3]
+    team.report(pods[:1], waiting("CreateContainerConfigError", 'secret "db-2" not found'))
+    assert sorted(each["count"] for each in team.causes("service/web")) == [1, 2]
+
+
+def test_a_name_with_secret_in_it_doubles_no_cause(team):
+    team.create(workload("external-secrets", 1, securityContext={"runAsNonRoot": True, "runAsUser": 0}))
+    said = 'runAsUser breaks non-root policy (pod: "external-secrets-0")'
+    team.report(team.pods(1), waiting("CreateContainerConfigError", said))
+    assert [each["rule"] for each in team.causes("deployment/external-secrets")] == ["container-start"]
+
+
+def test_a_workload_scaled_to_nothing_matters_only_if_no_other_serves(team):
+    team.create(behind_web("blue", 0, main=WITH_SETTINGS), service())
+    assert [each["rule"] for each in team.causes("service/web")] == ["pod-reference"]
+    team.create(behind_web("green", 1))
+    team.report(team.pods(1), READY)
+    assert team.causes("service/web") == []
+
+
+def test_pods_whose_own_volumes_fail_alike_are_one_cause(team):
+    team.create(workload(replicas=3))
+    for pod in team.pods(3):
+        team.warn(pod, "FailedAttachVolume", f'Attach failed for volume "pvc-{uuid4()}" : timed out')
+    assert [each["count"] for each in team.causes("deployment/web")] == [3]
+
+
+def test_a_daemon_sets_rollout_that_is_refused_behind_ready_pods(team):
+    surge = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
+    (agent,) = team.create(workload(kind="DaemonSet", spec=surge, nodeName="worker"))
+    team.report(team.pods(1), READY)
+    (quota,) = team.create(identify("v1", "ResourceQuota", "team") | {"spec": {"hard": {"pods": "1"}}})
+    wait_until(lambda: team.api.get(quota).body["status"].get("used"), "the quota's status")
+    team.api.patch(agent, {"spec": {"template": {"metadata": {"labels": {"version": "2"}}}}}).check()
+    wait_until(lambda: "FailedCreate" in team.why("daemonset/web").stdout, "the refusal")
+    assert team.cause("daemonset/web", "quota")["kind"] == "DaemonSet"

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 
 from webhook.engine import Finding
-from webhook.kube.kinds import CLAIM, POD, SECRET, Kind
+from webhook.kube.kinds import CLAIM, POD, Kind
 from webhook.rules.model import Harm, Rule
 from webhook.why.model import Cause, Item, Step, Symptom
 
@@ -55,6 +55,8 @@ class _Search:
         is_faulty = any(below) or bool(findings)
         is_stopped = any(below) or any(self._may_stop(each, item) for each in findings)
         for symptom in sorted(item.symptoms, key=lambda each: each.step is Step.SUMMARY):
+            if symptom.step is Step.SUMMARY and not symptom.reason and item.is_starting():
+                continue
             if symptom.step is Step.SUMMARY:
                 is_explained = is_stopped or (item.kind == POD and self._has_cause(whole))
                 # With no reason it is our own count, which adds nothing to a finding.
@@ -62,7 +64,9 @@ class _Search:
             else:
                 is_explained = self._accounts_for(item, symptom) or self._accounts_for(whole, symptom)
             if not is_explained:
-                self._tell((whole, symptom.likeness or symptom), item, whole, str(symptom))
+                # Several workloads may lack one Secret.
+                place = item.namespace if symptom.is_about_a_secret else whole
+                self._tell((place, symptom.likeness or symptom), item, whole, str(symptom))
             is_faulty = is_stopped = True
         self._is_faulty[item] = is_faulty
         return is_faulty
@@ -100,8 +104,11 @@ class _Search:
     def _tell(self, key: Hashable, item: Item, whole: Item, message: str, rule: str | None = None) -> None:
         if key not in self.causes:
             self.causes[key] = Cause(item, message, rule, item.count, None if whole is item else whole)
-        elif (told := self.causes[key]).item is not item and told.item.kind == item.kind and told.workload:
-            told.count += item.count
+        elif (told := self.causes[key]).item is not item and told.item.kind == item.kind:
+            if told.workload or item.kind == POD:
+                told.count += item.count
+            if told.workload is not whole:
+                told.workload = None
 
 
 def _missing(finding: Finding) -> tuple[Kind, list[str]] | None:
@@ -122,4 +129,4 @@ def _foretells(finding: Finding, symptom: Symptom) -> bool:
     if symptom.step is Step.CREATION and finding.rule in _OF_QUOTAS:
         return "quota" in said
     # No rule knows of a Secret in a cluster.
-    return finding.rule in _FORETOLD_BY.get(symptom.step, ()) and SECRET.name.lower() not in said
+    return finding.rule in _FORETOLD_BY.get(symptom.step, ()) and not symptom.is_about_a_secret

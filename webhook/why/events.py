@@ -1,11 +1,13 @@
 """The cluster's Events. One outlives its fault, so ask only about an object that is still stuck."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from webhook.kube.discovery import WELL_KNOWN
+from webhook.kube.kinds import CONFIG_MAP
 from webhook.kube.schema import ANY, Schema
 from webhook.kube.values import Object, dig, text
 from webhook.objects.subject import Subject
@@ -27,6 +29,7 @@ _HARMLESS = (
     *("PolicyViolation", "PolicyApplied", "DNSConfigForming", "MissingClusterDNS"),
     *("FailedToUpdateEndpoint", "FailedToUpdateEndpointSlices"),
 )
+_NO_CONFIG_MAP = re.compile(r'configmap "([a-z0-9.-]+)" not found')
 
 
 class Event(NamedTuple):
@@ -56,6 +59,11 @@ class Events:
             self._by_namespace[namespace] = self._read(namespace)
         named = self._by_namespace[namespace].get((subject.kind.name, subject.name), ())
         return sorted((each for each in named if each.uid in ("", uid_of(subject))), reverse=True)
+
+    def is_mended(self, event: Event, pod: Subject) -> bool:
+        """Whether the ConfigMap that it misses has come. The kubelet may take minutes to look again."""
+        missed = _NO_CONFIG_MAP.search(event.message)
+        return bool(missed and isinstance(self._reader.get(CONFIG_MAP, pod.namespace, missed[1]), Subject))
 
     def _read(self, namespace: str) -> dict[tuple[str, str], list[Event]]:
         found = defaultdict(list)

@@ -13,7 +13,7 @@ from webhook.objects.subject import Subject
 from webhook.text import plain, printable
 
 _LONGEST_MESSAGE = 1_000
-_VARYING = re.compile(r"\b(?:[0-9a-f]{12,}|[0-9]+)|kube-api-access-\w+")
+_VARYING = re.compile(r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{12,}|[0-9]+)|kube-api-access-\w+")
 
 
 class Step(Enum):
@@ -39,6 +39,11 @@ class Symptom(NamedTuple):
     # The item's state says as much, so the tree leaves it out.
     is_in_state: bool = False
 
+    @property
+    def is_about_a_secret(self) -> bool:
+        """The word by itself, and not as a part of a name such as external-secrets."""
+        return self.step is Step.SETUP and "secret" in self.message.lower().split()
+
     def __str__(self) -> str:
         message = " ".join(self.message.split())
         if len(message) > _LONGEST_MESSAGE:
@@ -46,12 +51,18 @@ class Symptom(NamedTuple):
         return printable(": ".join(filter(None, (plain(self.reason), message))))
 
 
+# A new pod with nothing said against it. That is no fault.
+STARTING = Symptom(Step.SUMMARY, "", "starting", "starting")
+
+
 def with_likeness(symptom: Symptom, of: Subject) -> Symptom:
     """Two are alike if they differ only in the name, uid and node, and in numbers such as addresses."""
     message = symptom.message
     for own in (dig(of.body, "metadata", "uid"), of.name, of.spec.get("nodeName")):
         message = message.replace(text(own), "")
-    return symptom._replace(likeness=symptom.likeness or (symptom.reason, _VARYING.sub("", message)))
+    if not symptom.is_about_a_secret:  # db-1 and db-2 are two to create.
+        message = _VARYING.sub("", message)
+    return symptom._replace(likeness=symptom.likeness or (symptom.reason, message))
 
 
 @dataclass(eq=False)
@@ -69,6 +80,8 @@ class Item:
     is_workload: bool = False
     # Whether it has all the pods that it wants, or a Service any. None if that is unknown or does not apply.
     is_up: bool | None = None
+    # It neither wants nor has a pod.
+    is_idle: bool = False
     findings: list[Finding] = field(default_factory=list)
     symptoms: list[Symptom] = field(default_factory=list)
     needs: list["Need"] = field(default_factory=list)
@@ -77,6 +90,18 @@ class Item:
     @classmethod
     def of(cls, subject: Subject, count: int = 1, state: str = "") -> "Item":
         return cls(subject.api_version, subject.kind, subject.namespace or "", subject.name, count, state)
+
+    def is_starting(self) -> bool:
+        """Whether a pod that it needs, at any depth, is on its way."""
+        seen, waiting = {self}, [self]
+        while waiting:
+            item = waiting.pop()
+            if STARTING in item.symptoms:
+                return True
+            needed = {need.item for need in item.needs if need.is_required} - seen
+            seen |= needed
+            waiting += needed
+        return False
 
     def title(self, home: str) -> str:
         """It names its namespace only if that is not `home`."""

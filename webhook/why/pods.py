@@ -2,17 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from datetime import timedelta
 from typing import NamedTuple
 
 from webhook.kube.values import Object, dig, mapping, mappings, text
 from webhook.objects.subject import Subject
 from webhook.text import quote
 from webhook.why import containers
-from webhook.why.events import Event, Events
-from webhook.why.model import Item, Step, Symptom, with_likeness
+from webhook.why.events import Event, Events, created
+from webhook.why.model import STARTING, Item, Step, Symptom, with_likeness
 
 # The kubelet gets to these only once the volumes and the sandbox are there.
 _PAST_SETUP = ("Pulling", "Pulled", "Created", "Started")
+# A pod that takes longer to start is a cause, though nothing is said against it.
+_TIME_TO_START = timedelta(minutes=2)
+# The kubelet repeats the failure of each volume within this time, even when its Events are throttled.
+_REPEATED_WITHIN = timedelta(minutes=10)
+# Older kubelets sum up with this, beside the Events that give the reasons.
+_MOUNTS_TIMED_OUT = "Unable to attach or mount volumes"
 
 
 class Alike(NamedTuple):
@@ -71,32 +78,33 @@ def symptoms_of(pod: Subject, events: Events) -> list[Symptom]:
     if reason := text(status.get("reason")):  # The kubelet evicted or refused it.
         found = [Symptom(Step.RUNNING, reason, text(status.get("message")))]
     else:
-        found = [*containers.symptoms_of(pod, events)] or [_what_it_waits_for(pod, events)]
+        found = [*containers.symptoms_of(pod, events)] or _what_it_waits_for(pod, events)
     return [with_likeness(each, pod) for each in found]
 
 
-def _what_it_waits_for(pod: Subject, events: Events) -> Symptom:
+def _what_it_waits_for(pod: Subject, events: Events) -> list[Symptom]:
     if phase_of(pod) != "Pending":
-        return _why_not_ready(pod, events)
+        return [_why_not_ready(pod, events)]
     has_node = bool(pod.spec.get("nodeName") or dig(pod.body, "status", "containerStatuses"))
     scheduled = condition_of(pod, "PodScheduled")
     if not has_node and scheduled.get("status") == "False":
-        return Symptom(Step.SCHEDULING, text(scheduled.get("reason")), text(scheduled.get("message")))
+        return [Symptom(Step.SCHEDULING, text(scheduled.get("reason")), text(scheduled.get("message")))]
     for _, container in mappings(dig(pod.body, "status", "initContainerStatuses")):
         if dig(container, "state", "running") is not None and not container.get("ready"):
-            return Symptom(Step.SUMMARY, "", f'init container "{text(container.get("name"))}" still runs')
-    if warning := _standing_warning(pod, has_node, events):
-        step = Step.SCHEDULING if warning.reason == "FailedScheduling" else Step.SETUP
-        return Symptom(step, warning.reason, warning.message)
+            return [Symptom(Step.SUMMARY, "", f'init container "{text(container.get("name"))}" still runs')]
+    if warnings := _standing_warnings(pod, has_node, events):
+        step = Step.SCHEDULING if warnings[0].reason == "FailedScheduling" else Step.SETUP
+        return [Symptom(step, each.reason, each.message) for each in warnings]
     if has_node:
-        return Symptom(Step.SUMMARY, "", "not started yet")
+        is_new = events.now - created(pod) < _TIME_TO_START
+        return [STARTING if is_new else Symptom(Step.SUMMARY, "", "not started yet")]
     scheduler = text(pod.spec.get("schedulerName"))
     by = "" if scheduler in ("", "default-scheduler") else f" by the scheduler {quote(scheduler)}"
-    return Symptom(Step.SUMMARY, "", f"not scheduled yet{by}")
+    return [Symptom(Step.SUMMARY, "", f"not scheduled yet{by}")]
 
 
-def _standing_warning(pod: Subject, has_node: bool, events: Events) -> Event | None:
-    """The latest about a step that the pod has not got past."""
+def _standing_warnings(pod: Subject, has_node: bool, events: Events) -> list[Event]:
+    """The latest about a step that the pod has not got past, or one for each volume that fails."""
     passed = {"FailedScheduling"} if has_node else set()
     standing = []
     for event in events.of(pod):
@@ -106,8 +114,20 @@ def _standing_warning(pod: Subject, has_node: bool, events: Events) -> Event | N
             passed.add("FailedAttachVolume")
         elif event.is_warning and event.reason not in (*passed, containers.NO_PULL_SECRET):
             standing.append(event)
+    standing = [each for each in standing if not events.is_mended(each, pod)]
+    if not standing:
+        return []
     # Any controller may warn of a pod. Kubernetes' own reasons for a step that failed come first.
-    return max(standing, key=lambda each: each.reason.startswith("Failed"), default=None)
+    latest = max(standing, key=lambda each: each.reason.startswith("Failed"))
+    if latest.reason != "FailedMount":
+        return [latest]
+    of_volumes: dict[str, Event] = {}
+    for event in standing:
+        is_current = latest.time - event.time < _REPEATED_WITHIN
+        if event.reason == latest.reason and is_current and not event.message.startswith(_MOUNTS_TIMED_OUT):
+            # What went wrong with the volume follows the colon.
+            of_volumes.setdefault(event.message.partition(":")[0], event)
+    return [of_volumes[volume] for volume in sorted(of_volumes)] or [latest]
 
 
 def _why_not_ready(pod: Subject, events: Events) -> Symptom:

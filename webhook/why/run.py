@@ -60,7 +60,7 @@ def _about_a_node(
 
 def _verdict(root: Item, causes: int) -> str:
     if not causes:
-        return "shows no fault"
+        return "shows no fault, but waits for pods to start" if root.is_starting() else "shows no fault"
     needed = [need.item for need in root.needs] if root.kind in _ROUTES else [root]
     services = [each for each in needed if each.kind == kinds.SERVICE]
     if services and all(each.is_up is False or each.is_absent for each in services):

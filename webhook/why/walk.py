@@ -100,8 +100,11 @@ class Walk:
                 yield from (Need(self._visit(each, depth), is_required) for each in found)
                 continue
             found = [*filter(self._has_or_wants_pods, facts.list(WORKLOAD, where, namespace=place).items)]
-            needs = self._behind(found, self._ownership(place or subject.namespace or ""), depth)
-            yield from (Need(need.item, need.is_required and is_required) for need in needs)
+            needs = [*self._behind(found, self._ownership(place or subject.namespace or ""), depth)]
+            # One that is scaled to nothing, as the last of a blue-green pair is, holds no other up.
+            are_all_idle = all(need.item.is_idle for need in needs)
+            for item, is_selected in needs:
+                yield Need(item, is_required and is_selected and (are_all_idle or not item.is_idle))
 
     def _behind(self, found: Sequence[Subject], ownership: workloads.Ownership, depth: int) -> Iterator[Need]:
         """Selected pods stand for their workload, unless only some are selected, such as the primary."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from webhook.kube.kinds import DEPLOYMENT, JOB, POD, REPLICA_SET, REPLICATION_CONTROLLER
+from webhook.kube.kinds import DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, REPLICATION_CONTROLLER
 from webhook.kube.values import dig, integer, text
 from webhook.objects.subject import Subject
 from webhook.text import listed
@@ -83,11 +83,13 @@ def describe(item: Item, subject: Subject, made: Made, reader: WhyReader, events
     wanted, ready = _wanted(subject, reader), sum(map(is_ready, made.pods))
     live = sum(map(is_live, made.pods))
     item.state = f"{ready:,} of {wanted:,} ready" if wanted or ready else "wants no pods"
-    updated = integer(dig(subject.body, "status", "updatedReplicas")) or 0
-    is_rolling = subject.kind == DEPLOYMENT and ready > 0 and updated < wanted
-    item.state += f", {updated:,} updated" * is_rolling
+    updated = _updated(subject)
+    is_rolling = updated is not None and ready > 0 and updated < wanted
+    if is_rolling:
+        item.state += f", {updated:,} updated"
     is_paused = subject.spec.get("paused") is True
     item.state += ", paused" * is_paused
+    item.is_idle = not (wanted or live)
     item.is_up = ready >= max(wanted, live) and not is_rolling
     if live < wanted or is_rolling:
         item.symptoms += _refusal(subject, made.pods, events)
@@ -109,6 +111,15 @@ def _wanted(subject: Subject, reader: WhyReader) -> int:
     if subject.kind == JOB and succeeded:
         return max(0, min(wanted, (integer(subject.spec.get("completions")) or 0) - succeeded))
     return wanted
+
+
+def _updated(subject: Subject) -> int | None:
+    """The pods of the present template, if its rollout may make a new pod before an old one goes."""
+    if subject.kind == DEPLOYMENT:
+        return integer(dig(subject.body, "status", "updatedReplicas")) or 0
+    if subject.kind == DAEMON_SET and dig(subject.spec, "updateStrategy", "type") != "OnDelete":
+        return integer(dig(subject.body, "status", "updatedNumberScheduled")) or 0
+    return None
 
 
 def _refusal(subject: Subject, made: Sequence[Subject], events: Events) -> list[Symptom]:
