@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from hack.cluster import NAMESPACE, wait_until
+from hack.cluster.crds import schemaless
 from hack.cluster.install import apply_manifests
 from tests.docs.pages import blocks, page
 from tests.objects import draftmark
@@ -258,17 +259,15 @@ def test_a_workload_is_reported_once_and_reaches_the_policy_report(cluster, tmp_
         json.dumps(listed(PINNED, policy("secret", resources=["secrets"])))
     )
     flags = ("-n", namespace, "--policies", tmp_path / "policies.json", "--rule", "policy:*")
+    cluster.define(schemaless("openreports.io", "Report", ("v1alpha1",)))
     report = report_of("audit", "--kubeconfig", cluster.kubeconfig, *flags, "--write-reports")
     assert [each["name"] for each in report["findings"]] == ["bad", "bare", "lag-1-a"]
     assert [[*each.values()] for each in report["policies"]] == [
         ["pinned", 5, 2, 3, 0],
         ["secret", 1, 0, 0, 1],
     ]
-    if cluster.api.resource("openreports.io/v1alpha1", "Report"):
-        (stored,) = cluster.api.list("openreports.io/v1alpha1", "Report", namespace)
-        assert [each["result"] for each in stored["results"] if each["policy"] == "policy:pinned"] == [
-            "fail"
-        ] * 3
+    (stored,) = cluster.api.list("openreports.io/v1alpha1", "Report", namespace)
+    assert [each["result"] for each in stored["results"] if each["policy"] == "policy:pinned"] == ["fail"] * 3
     skipped = report_of("audit", "--kubeconfig", cluster.auditor, *flags)["skipped"]
     assert {
         "rule": "policy:secret",
