@@ -143,6 +143,13 @@ def test_a_message_stays_text(check, output):
         assert run["tool"]["driver"]["rules"][run["results"][0]["ruleIndex"]]["id"] == "policy:a"
 
 
+def test_only_json_keeps_a_messages_line_breaks(judge, check):
+    expression = "1 > 2 ||\n2 > 3"
+    (finding,) = judge([policy("a", expression)], [WEB])["findings"]
+    assert finding["message"].startswith(f"failed expression: {expression}; ")
+    assert "1 > 2 || 2 > 3" in check.run("file.yaml", "--policies", "policies.json").stdout
+
+
 def test_a_crd_gives_its_plural_and_defaults(judge):
     schema = {"properties": {"spec": {"properties": {"size": {"default": 3}}}}}
     spec = {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Mouse", "plural": "mice"}}

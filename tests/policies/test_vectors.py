@@ -9,6 +9,7 @@ import pytest
 
 from tests import vectors
 from tests.policies.objects import binding, policy
+from tests.policies.reports import reasons
 from webhook.kube.discovery import Resource
 from webhook.objects.subject import Subject
 from webhook.policies import requests
@@ -79,6 +80,41 @@ def test_public_policies(public, form):
     agreeing, wrong = compare(public, form)
     assert wrong == []
     assert agreeing >= 0.99
+
+
+def verdicts_of(check, cases, form):
+    """For each case, the messages of `check`, and whether it left some of the policy open."""
+    file = check.write("cases.yaml", "\n---\n".join(json.dumps(each[form]) for each in cases))
+    report = check.report(file, "-n", cases[0]["namespace"], "--policies", "-", "--rule", "policy:*")
+    assert report["errors"] == []
+    is_open = bool(reasons(report))
+    if is_open and len(cases) > 1:
+        return [verdict for each in cases for verdict in verdicts_of(check, [each], form)]
+    said = [set() for _ in cases]
+    for finding in report["findings"]:
+        said[finding["line"] // 2].add(finding["message"].rpartition("; ")[0])
+    return [(each, is_open) for each in said]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("form", ["stored", "file"])
+def test_public_policies_through_the_command(public, check, monkeypatch, form):
+    library, cases = public
+    # Starting the CEL library for each policy would take minutes.
+    monkeypatch.setattr("webhook.cli.check.load_policies", lambda *arguments: library)
+    counts, wrong = Counter(), []
+    for one in library.policies:
+        monkeypatch.setattr(library, "policies", [one])
+        for namespace in {each["namespace"] for each in cases[one.name]}:
+            batch = [each for each in cases[one.name] if each["namespace"] == namespace]
+            for case, (said, is_open) in zip(batch, verdicts_of(check, batch, form), strict=True):
+                expected = set(case["said"] or ())
+                counts["not judged" if is_open else "agree"] += 1
+                if not (said <= expected if is_open else said == expected):
+                    wrong.append((one.name, said, expected))
+    print(f"{form}: {dict(counts)}")
+    assert wrong == []
+    assert counts["agree"] / counts.total() >= 0.99
 
 
 def test_expressions():

@@ -44,6 +44,8 @@ class Finding(NamedTuple):
     exceptions: tuple[RuleException, ...] = ()
     # The stored object has the same fault, but smaller.
     is_worse: bool = False
+    # A policy's problem with its line breaks, and whole. Only JSON shows it.
+    verbatim: str = ""
 
     @property
     def message(self) -> str:

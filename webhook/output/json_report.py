@@ -63,6 +63,9 @@ def encode(document: object, convert: Callable[[Entry], object] | None = None) -
 
 
 def finding_fields(entry: Entry) -> dict[str, object]:
+    worded = (
+        entry.finding._replace(problem=entry.finding.verbatim) if entry.finding.verbatim else entry.finding
+    )
     fields: dict[str, object] = {
         "rule": entry.finding.rule,
         "outcome": entry.finding.outcome.value,
@@ -71,7 +74,7 @@ def finding_fields(entry: Entry) -> dict[str, object]:
         "namespace": entry.namespace,
         "name": entry.name,
         "path": format_path(entry.finding.path),
-        "message": entry.finding.message,
+        "message": worded.message,
     }
     if entry.uid:
         fields["uid"] = entry.uid

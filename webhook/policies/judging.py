@@ -16,6 +16,7 @@ from webhook.output.examined import ObjectId
 from webhook.output.report import PolicyTally, Report, title_of
 from webhook.policies import requests
 from webhook.policies.admitting import PASS, Admission, Breach, Candidate, Verdict, Verdicts, add_verdict
+from webhook.policies.cel.protocol import LONGEST_MESSAGE
 from webhook.policies.library import Library
 from webhook.policies.model import Policy
 from webhook.policies.surroundings import Surroundings
@@ -28,7 +29,7 @@ _IDENTITY = ("name", "generateName", "uid", "ownerReferences")
 _MOST_REASONS = 10
 _MOST_EXAMPLES = 8
 _MOST_ANCESTORS = 5
-_LONGEST_MESSAGE = 1000
+_LONGEST_LINE = 1000
 
 
 class _Held(NamedTuple):
@@ -209,7 +210,7 @@ def _once(verdict: Verdict) -> list[Breach]:
 
 
 def _finding(policy: Policy, breach: Breach, mode: Mode) -> Finding:
-    message = printable(" ".join(breach.message.splitlines())[:_LONGEST_MESSAGE])
+    message = printable(" ".join(breach.message.splitlines())[:_LONGEST_LINE])
     path: Path = ()
     key, remedy = "parameter", "create the parameter, or correct the binding"
     if breach.validation is not None:
@@ -219,6 +220,10 @@ def _finding(policy: Policy, breach: Breach, mode: Mode) -> Finding:
         path = (*breach.template, *path)
         remedy = f"the policy is about its pods, so {remedy.replace('the object', 'the template')}"
     alias = breach.template, breach.validation
-    return Finding(
+    finding = Finding(
         policy.id, mode, path or ("kind",), message, remedy, key=(breach.template, key), alias=alias
     )
+    if message == breach.message:
+        return finding
+    lines = breach.message[:LONGEST_MESSAGE].split("\n")
+    return finding._replace(verbatim="\n".join(map(printable, lines)))

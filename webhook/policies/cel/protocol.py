@@ -8,6 +8,8 @@ from webhook.policies.cel.dialect import Rewritten
 # Kubernetes' own limit on cost comes to about a second.
 MOST_SECONDS = 1
 MOST_MEGABYTES = 512
+# The API server's limit on a messageExpression.
+LONGEST_MESSAGE = 5 * 1024
 
 
 class Expression(NamedTuple):

@@ -11,7 +11,7 @@ from cel_expr_python import cel
 from webhook.policies.cel import addresses, quantities, strings, versions
 from webhook.policies.cel.dialect import FIELDS_OF, NAMESPACE_NAME, NULLABLE, USER_INFO
 from webhook.policies.cel.overloads import Overload, declarations
-from webhook.policies.cel.protocol import PASSED, Expression, Outcome, Program
+from webhook.policies.cel.protocol import LONGEST_MESSAGE, PASSED, Expression, Outcome, Program
 from webhook.policies.cel.tokens import Invalid
 
 _EXTENSIONS = ("bindings", "lists", "optional", "sets", "strings", "two-var-comprehensions")
@@ -29,7 +29,6 @@ _WHY_UNBOUND = {
     "authorizer": "it asks the authorizer, which only the API server can",
     USER_INFO: "it reads request.userInfo, and who writes the object is unknown",
 }
-_LONGEST_MESSAGE = 5 * 1024
 _LONGEST_ERROR = 200
 _UNMATCHED = Outcome(is_matched=False)
 _ERROR = cel.Type.ERROR
@@ -179,4 +178,4 @@ def _message(expression: _Compiled | None, values: cel.Activation) -> str:
     except RuntimeError:
         return ""
     message: str = result.value().strip() if result.type() == cel.Type.STRING else ""
-    return "" if "\n" in message or len(message.encode()) > _LONGEST_MESSAGE else message
+    return "" if "\n" in message or len(message.encode()) > LONGEST_MESSAGE else message
