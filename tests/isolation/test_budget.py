@@ -16,6 +16,7 @@ from webhook.admission import slimming
 from webhook.admission.reading import ReviewReader
 from webhook.config import Config
 from webhook.engine import Engine
+from webhook.engine.allowance import Allowance
 from webhook.kube.kinds import DEPLOYMENT
 from webhook.server import meter
 
@@ -149,13 +150,21 @@ def test_a_huge_envelope_is_refused(server, field):
 
 def test_only_a_review_that_is_alone_decodes_a_large_body_unweighed(monkeypatch):
     decoder, tries = ReviewReader(Engine(Config()).plan).decoder(DEPLOYMENT), []
-    well_typed_request = decoder.well_typed_request
-    monkeypatch.setattr(
-        decoder, "well_typed_request", lambda body: tries.append(body) or well_typed_request(body)
-    )
+    plain_request = decoder.plain_request
+    monkeypatch.setattr(decoder, "plain_request", lambda body: tries.append(body) or plain_request(body))
     body = compact(review(deployment() | {"padding": [0] * 200_000}))
     first, second = meter.Meter(), meter.Meter()
     requests = [slimming.large_request(body, decoder, budget) for budget in (first, second)]
     first.close(), second.close()
     assert tries.count(body) == 1 and requests[0].object == requests[1].object
     assert meter.Meter().is_alone()
+
+
+@pytest.mark.parametrize("cpu", ["1", "1e0", "1GB"], ids=["usual", "unusual", "invalid"])
+def test_a_large_body_whose_read_fields_fit_is_not_cut_whatever_its_types(cpu):
+    variables = [{"name": f"A{at:x}", "value": "1"} for at in range(42_000)]
+    container = {"name": "main", "env": variables, "resources": {"requests": {"cpu": cpu}}}
+    body, allowance = compact(review(deployment(containers=[container]))), Allowance()
+    _, subject = ReviewReader(Engine(Config()).plan).read(body, allowance)
+    assert not allowance.cuts
+    assert len(subject.spec["template"]["spec"]["containers"][0]["env"]) == len(variables)

@@ -81,16 +81,14 @@ class Decoder:
         self._drops_values = KEYS in mapping(schema).values()
 
     def request(self, body: bytes | bytearray) -> Request[Any]:
-        """Nearly every object has the right types, and decoding shows that at no cost."""
-        return self.well_typed_request(body) or self._finished(_decode(self._lenient, body), False)
+        return self._well_typed(body) or self._finished(_decode(self._lenient, body), False)
 
-    def well_typed_request(self, body: bytes | bytearray) -> Request[Any] | None:
-        """None for a body that takes more than one pass to read."""
+    def plain_request(self, body: bytes | bytearray) -> Request[Any] | None:
+        """None for a body that msgspec cannot read as it is."""
         try:
-            review = self._strict.decode(body)
+            return self._well_typed(body) or self._finished(self._lenient.decode(body), False)
         except (ValueError, RecursionError):
             return None
-        return self._finished(review, True)
 
     def old_body(self, request: Request[Any]) -> Object:
         body = mapping(_decode(self._object, request.old_object))
@@ -103,6 +101,14 @@ class Decoder:
     @cached_property
     def _object(self) -> "msgspec.json.Decoder[Any]":
         return msgspec.json.Decoder(projection(self.schema))
+
+    def _well_typed(self, body: bytes | bytearray) -> Request[Any] | None:
+        """Nearly every object has the right types, and decoding shows that at no cost."""
+        try:
+            review = self._strict.decode(body)
+        except (ValueError, RecursionError):
+            return None
+        return self._finished(review, True)
 
     def _finished(self, review: _Review[Any], is_well_typed: bool) -> Request[Any]:
         request = _request_of(review)

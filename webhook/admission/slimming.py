@@ -40,7 +40,7 @@ _decoders = LRUCache[tuple[int, bool], tuple["msgspec.json.Decoder[Any]", Schema
 def large_request(body: bytes | bytearray, decoder: Decoder, allowance: Allowance) -> Request[Any]:
     """Most of a large body is fields that no rule reads, so weighing what is decoded is the quicker way."""
     allowance.cuts = ()
-    if len(body) <= _WORTH_A_TRY and allowance.is_alone() and (request := decoder.well_typed_request(body)):
+    if len(body) <= _WORTH_A_TRY and allowance.is_alone() and (request := decoder.plain_request(body)):
         with suppress(RecursionError):
             weight = _weight(msgspec.json.encode(request))
             if weight <= allowance.claim_values(min(weight, MOST_VALUES)):
