@@ -19,12 +19,15 @@ from webhook.rules.leniency import ONLY_WARNED_KINDS
 from webhook.rules.model import Reads, Rule, Stage
 from webhook.rules.reads import LazyReads, expand, gather, merge_reads, referred_templates
 from webhook.rules.registry import RULES
+from webhook.rules.scaling.subresource import SCALE_FIELDS
 
 # Too many, too busy or too private to keep a copy of.
 NEVER_WATCHED = frozenset((kinds.POD, kinds.SECRET))
 # Their deletions are not reviewed. GKE Autopilot refuses a hook on nodes or volumes.
 _DELETED_UNSEEN = NEVER_WATCHED | {NAMESPACE, kinds.NODE, Kind("", "PersistentVolume")}
 _NAMESPACE_LABELS: Reads = {NAMESPACE: {"metadata": {"labels": ANY}}}
+# A Scale is judged as an update of its workload, by rules that do not name it.
+_ALWAYS_DECODED: Reads = {EVERY_KIND: AUTHORSHIP, **SCALE_FIELDS}
 
 
 class Needs(NamedTuple):
@@ -142,7 +145,7 @@ class Plan:
         return self._as_a_neighbour_too(self._fields_judged_by(rules))
 
     def _as_a_neighbour_too(self, judged: Reads) -> Reads:
-        return merge_reads([judged, self.needs(Stage.ADMISSION).fields, {EVERY_KIND: AUTHORSHIP}])
+        return merge_reads([judged, self.needs(Stage.ADMISSION).fields, _ALWAYS_DECODED])
 
     def needs(self, stage: Stage) -> Needs:
         if stage not in self._needs:

@@ -42,13 +42,13 @@ from webhook.rules.scaling.scalers import (
     pinned_count,
     scalers_in,
 )
-from webhook.rules.scaling.subresource import scaled_kind
+from webhook.rules.scaling.subresource import SCALE_FIELDS, scaled_kind
 from webhook.text import quote
 
 BUDGET_LOOKS_UP: Reads = {**LOOKS_UP, WORKLOAD: POD_TEMPLATE_FIELDS, **SCALER_FIELDS}
 BUDGET_READS: Reads = {
     WORKLOAD: POD_TEMPLATE_FIELDS,
-    kinds.SCALE: {"spec": {"replicas": INTEGER}},
+    **SCALE_FIELDS,
     kinds.BALANCER: {},
     kinds.SCALED_OBJECT: {},
     kinds.HORIZONTAL_POD_AUTOSCALER: {

@@ -6,6 +6,7 @@ from decimal import Decimal
 from webhook.capacity.workloads import Workload
 from webhook.kube.kinds import BALANCER, POD
 from webhook.kube.quantity import NANO, format_amount, scheduler_units
+from webhook.kube.schema import Schema
 from webhook.kube.values import dig, integer
 from webhook.rules.facts import Facts
 from webhook.rules.model import Related, Stage, Subject
@@ -13,6 +14,9 @@ from webhook.rules.scaling.counts import MOST_BALANCER_TARGETS, at_replicas, few
 from webhook.rules.scaling.scalers import scalers_in
 from webhook.rules.scaling.subresource import scale_field
 from webhook.rules.scaling.targets import find_target
+
+# A template with no containers is passed over, so a rule that reads nothing of them declares this.
+HAS_CONTAINERS: Schema = {"spec": {"containers": [{}]}}
 
 
 def templates(subject: Subject, facts: Facts) -> Sequence[Workload]:

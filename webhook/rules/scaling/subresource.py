@@ -2,13 +2,15 @@
 
 from webhook.capacity.replicas import pod_count
 from webhook.kube.discovery import Resource
-from webhook.kube.kinds import BALANCER, Kind
+from webhook.kube.kinds import BALANCER, SCALE, Kind
+from webhook.kube.schema import INTEGER, under
 from webhook.kube.values import with_field
 from webhook.objects.releases import SCALE_MANAGER
 from webhook.rules.facts import Facts
-from webhook.rules.model import Subject
+from webhook.rules.model import Reads, Subject
 
 REPLICAS = ("spec", "replicas")
+SCALE_FIELDS: Reads = {SCALE: under(REPLICAS, INTEGER)}
 
 
 def scaled_kind(scale: Subject, facts: Facts) -> Kind | None:

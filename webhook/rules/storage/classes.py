@@ -19,7 +19,7 @@ from webhook.objects.references import Ref
 from webhook.rules.declare import rule
 from webhook.rules.facts import Facts, needs_others
 from webhook.rules.model import Harm, Reads, Stage, Subject, Violation
-from webhook.rules.pods.templates import templates
+from webhook.rules.pods.templates import HAS_CONTAINERS, templates
 from webhook.rules.storage.volumes import (
     DEFAULT_CLASS_FIELDS,
     MOST_CLAIMS,
@@ -48,7 +48,7 @@ _ROWS = [
 ]
 _READS: Reads = {
     CLAIM: merge(CLAIM_FIELDS, {"status": {"phase": ANY}}),
-    WORKLOAD: under(_EPHEMERAL, CLAIM_FIELDS),
+    WORKLOAD: merge(HAS_CONTAINERS, under(_EPHEMERAL, CLAIM_FIELDS)),
     **claim_template_fields(CLAIM_FIELDS),
 }
 _CONSULTS: Reads = {**DEFAULT_CLASS_FIELDS, VOLUME: VOLUME_FIELDS}

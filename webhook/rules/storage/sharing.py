@@ -5,6 +5,7 @@ from itertools import islice
 
 from webhook.capacity.workloads import Workload
 from webhook.kube.kinds import CLAIM, DEPLOYMENT, POD, WORKLOAD
+from webhook.kube.schema import merge
 from webhook.kube.values import INT32_MAX
 from webhook.kube.volumes import CLAIM_FIELDS, access_modes
 from webhook.objects.references import Link
@@ -13,7 +14,7 @@ from webhook.rules.facts import Facts, needs_others
 from webhook.rules.model import Harm, Reads, Related, Subject, Violation
 from webhook.rules.pods.references import CLAIM_VOLUME
 from webhook.rules.pods.rollouts import STRATEGY_FIELDS, why_none_leaves
-from webhook.rules.pods.templates import as_scaled, driven
+from webhook.rules.pods.templates import HAS_CONTAINERS, as_scaled, driven
 from webhook.rules.reads import combine
 from webhook.rules.references.by_name import required_links
 from webhook.rules.scaling.counts import fewest
@@ -28,7 +29,7 @@ from webhook.rules.storage.attaching import (
 )
 from webhook.rules.storage.volumes import DEFAULT_CLASS_FIELDS, MOST_CLAIMS
 
-_READS: Reads = {WORKLOAD: PIN_FIELDS, DEPLOYMENT: STRATEGY_FIELDS}
+_READS: Reads = {WORKLOAD: merge(HAS_CONTAINERS, PIN_FIELDS), DEPLOYMENT: STRATEGY_FIELDS}
 _CONSULTS = combine([{CLAIM: CLAIM_FIELDS}, STORAGE_FIELDS, DEFAULT_CLASS_FIELDS, SCALER_FIELDS])
 _ONE_POD, _ONE_NODE = "ReadWriteOncePod", "ReadWriteOnce"
 
