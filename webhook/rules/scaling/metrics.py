@@ -1,19 +1,17 @@
-"""What an autoscaler measures, and whether the pods allow it."""
+"""Whether the pods allow what an autoscaler measures."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from webhook.capacity.requests import is_sidecar
 from webhook.capacity.workloads import Workload
 from webhook.kube import kinds
 from webhook.kube.differences import Difference
-from webhook.kube.kinds import HORIZONTAL_POD_AUTOSCALER, SCALED_OBJECT, WORKLOAD
+from webhook.kube.kinds import SCALED_OBJECT, WORKLOAD
 from webhook.kube.paths import Path
 from webhook.kube.quantity import parse_quantity
-from webhook.kube.schema import ANY, INTEGER, STRING, Schema, merge
+from webhook.kube.schema import ANY, STRING, Schema, merge
 from webhook.kube.selectors import selects
-from webhook.kube.values import Object, dig, items, mapping, mappings, text
+from webhook.kube.values import Object, dig, mapping, mappings, text
 from webhook.kube.workloads import POD_QUANTITIES
 from webhook.objects.reader import Coverage
 from webhook.objects.updates import changes_of
@@ -23,6 +21,7 @@ from webhook.rules.facts import Facts
 from webhook.rules.model import Handling, Harm, Reads, Subject, Violation
 from webhook.rules.pods import admitted
 from webhook.rules.reads import combine
+from webhook.rules.scaling.measured import METRIC_FIELDS, Metric, metric_type, metrics_of, resource_triggers
 from webhook.rules.scaling.scalers import (
     AUTOSCALER_FIELDS,
     AUTOSCALERS,
@@ -36,46 +35,19 @@ from webhook.rules.scaling.sharers import sharers_of
 from webhook.rules.scaling.targets import find_target
 from webhook.text import did_you_mean, listed, plain, quote
 
-# An autoscaling/v1 object keeps here the metrics that it has no field for.
-_V1_METRICS = "autoscaling.alpha.kubernetes.io/metrics"
-_LONGEST_ANNOTATION = 1 << 16
 _EXAMPLE_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
 
-_SOURCE: dict[str, Schema] = {"name": STRING, "target": {"type": STRING, "averageValue": ANY}}
-_METRIC_FIELDS: Reads = {
-    HORIZONTAL_POD_AUTOSCALER: {
-        "metadata": {"annotations": {_V1_METRICS: STRING}},
-        "spec": {
-            "targetCPUUtilizationPercentage": INTEGER,
-            "metrics": [
-                {"type": STRING, "resource": _SOURCE, "containerResource": {**_SOURCE, "container": STRING}}
-            ],
-        },
-    },
-    SCALED_OBJECT: {"spec": {"triggers": [{"type": STRING, "metricType": STRING, "metadata": ANY}]}},
-}
 _CONTAINERS: Schema = {
     "containers": [{"name": STRING}],
     "initContainers": [{"name": STRING, "restartPolicy": ANY}],
 }
 
-READS: Reads = combine([AUTOSCALER_FIELDS, _METRIC_FIELDS])
+READS: Reads = combine([AUTOSCALER_FIELDS, METRIC_FIELDS])
 CONSULTS: Reads = {
     WORKLOAD: {"spec": merge(POD_QUANTITIES, _CONTAINERS)},
     kinds.BALANCER: SCALER_FIELDS[kinds.BALANCER],
     **admitted.CONSULTS,
 }
-
-
-class Metric(NamedTuple):
-    """A measure of a resource of the pods."""
-
-    path: Path
-    resource: str
-    # Empty for the whole pod.
-    container: str
-    # Its target is a share of the request.
-    is_utilization: bool
 
 
 def affected(subject: Subject, facts: Facts) -> Iterator[Subject]:
@@ -162,41 +134,9 @@ def scale_metrics(subject: Subject, facts: Facts) -> Iterator[Violation]:
                     )
 
 
-def metrics_of(autoscaler: Subject) -> Sequence[Metric]:
-    return autoscaler.view(_read_metrics)
-
-
-def _read_metrics(autoscaler: Subject) -> tuple[Metric, ...]:
-    if autoscaler.kind == SCALED_OBJECT:
-        found = _keda_metrics(autoscaler.spec)
-    elif autoscaler.api_version == "autoscaling/v1":
-        found = _v1_metrics(autoscaler)
-    else:
-        found = _v2_metrics(autoscaler.spec)
-    # A metric that is written twice has one fault.
-    return tuple({metric[1:]: metric for metric in found if metric.resource}.values())
-
-
-def _keda_metrics(spec: Object) -> Iterator[Metric]:
-    for path, trigger in _resource_triggers(spec):
-        container = text(dig(trigger, "metadata", "containerName"))
-        yield Metric(path, trigger["type"], container, _metric_type(trigger) == "Utilization")
-
-
-def _resource_triggers(spec: Object) -> Iterator[tuple[Path, Object]]:
-    for index, trigger in mappings(spec.get("triggers")):
-        if trigger.get("type") in ("cpu", "memory"):
-            yield ("spec", "triggers", index), trigger
-
-
-def _metric_type(trigger: Object) -> object:
-    """KEDA before 2.18 also takes it from the trigger's metadata."""
-    return dig(trigger, "metadata", "type") or trigger.get("metricType")
-
-
 def _untyped_triggers(scaled_object: Subject) -> Iterator[Violation]:
-    for path, trigger in _resource_triggers(scaled_object.spec):
-        written = _metric_type(trigger)
+    for path, trigger in resource_triggers(scaled_object.spec):
+        written = metric_type(trigger)
         if written in (None, "", "Value"):
             has = f"the metricType {quote(written)}" if written else "no metricType"
             yield Violation(
@@ -205,42 +145,6 @@ def _untyped_triggers(scaled_object: Subject) -> Iterator[Violation]:
                 "set metricType to Utilization or AverageValue",
                 key=("metricType", trigger["type"]),
             )
-
-
-def _v2_metrics(spec: Object) -> Iterator[Metric]:
-    if not spec.get("metrics"):
-        yield Metric(("spec", "metrics"), "cpu", "", is_utilization=True)
-    for index, source in _resource_sources(spec.get("metrics")):
-        # The controller takes an averageValue wherever there is one, whatever the type says.
-        target = mapping(source.get("target"))
-        is_utilization = target.get("type") == "Utilization" and target.get("averageValue") is None
-        yield Metric(
-            ("spec", "metrics", index),
-            text(source.get("name")),
-            text(source.get("container")),
-            is_utilization,
-        )
-
-
-def _v1_metrics(autoscaler: Subject) -> Iterator[Metric]:
-    path = ("metadata", "annotations", _V1_METRICS)
-    try:
-        others = items(json.loads(text(dig(autoscaler.body, *path))[:_LONGEST_ANNOTATION] or "[]"))
-    except (ValueError, RecursionError):  # The API server ignores it too.
-        others = []
-    if not others or autoscaler.spec.get("targetCPUUtilizationPercentage") is not None:
-        yield Metric(("spec", "targetCPUUtilizationPercentage"), "cpu", "", is_utilization=True)
-    for _, source in _resource_sources(others):
-        is_utilization = source.get("targetAverageUtilization") is not None
-        yield Metric(path, text(source.get("name")), text(source.get("container")), is_utilization)
-
-
-def _resource_sources(metrics: object) -> Iterator[tuple[int, Object]]:
-    for index, metric in mappings(metrics):
-        if metric.get("type") == "Resource":
-            yield index, mapping(metric.get("resource")) | {"container": ""}
-        elif metric.get("type") == "ContainerResource":
-            yield index, mapping(metric.get("containerResource"))
 
 
 def _measured(autoscaler: Subject, facts: Facts) -> Iterator[Subject]:
