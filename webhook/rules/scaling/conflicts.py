@@ -11,6 +11,7 @@ from webhook.rules.facts import Facts
 from webhook.rules.model import Harm, Reads, Stage, Subject, Violation
 from webhook.rules.reads import combine
 from webhook.rules.scaling import metrics
+from webhook.rules.scaling.measured import metrics_of
 from webhook.rules.scaling.scalers import (
     SCALER_FIELDS,
     SCALERS,
@@ -134,7 +135,7 @@ def _with_vertical(
         mode = text(dig(spec, "updatePolicy", "updateMode"))
         contested = {
             metric.resource: None
-            for metric in metrics.metrics_of(autoscaler.holder)
+            for metric in metrics_of(autoscaler.holder)
             if metric.is_utilization
             and _rewrites(spec, metric.resource, [metric.container] if metric.container else containers)
         }
